@@ -1,0 +1,1 @@
+"""Classifiers that fit to the plain arrays of markerfit.model."""

@@ -1,0 +1,1 @@
+"""The classifiers that users fit: the ITO search, cuckoo nests and forward selection."""

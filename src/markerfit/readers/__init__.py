@@ -1,0 +1,1 @@
+"""Files and GEO accessions in, a Cohort out; one module a format."""

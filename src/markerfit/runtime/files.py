@@ -1,0 +1,65 @@
+"""Writing that loses nothing: whole files or none, no overwriting unasked, and text that stays text."""
+
+import os
+import re
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from markerfit.errors import InputError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+# What a spreadsheet would run as a formula. A signed number, or signs alone, are harmless.
+FORMULA = re.compile(r"(?![+-]+$|[+-]\d*\.?\d+(?:[eE][+-]?\d+)?$)\s*[=+\-@]")
+PARTIAL_PREFIX = ".partial-"
+
+
+def refuse_overwrite(path: Path, force: bool) -> None:
+    """Stop before any work is done if the output file is already there."""
+    if path.is_dir():
+        raise InputError(f"{path} is a folder. Give the name of a file to write.")
+    if path.exists() and not force:
+        raise InputError(f"{path} already exists. Choose another name, or add --force to replace it.")
+
+
+@contextmanager
+def atomic_path(path: str | os.PathLike[str]) -> Iterator[Path]:
+    """Yield a hidden name with the same suffix; it becomes ``path`` only if the block finishes."""
+    path = Path(path)
+    partial = path.with_name(f"{PARTIAL_PREFIX}{secrets.token_hex(4)}-{path.name}")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        yield partial
+        with partial.open("rb+") as written:
+            os.fsync(written.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def write_text(text: str, path: str | os.PathLike[str]) -> None:
+    """Write UTF-8 text atomically."""
+    with atomic_path(path) as partial:
+        partial.write_text(text, encoding="utf-8", newline="\n")
+
+
+def as_text(cell: object) -> object:
+    """Put an apostrophe before text that a spreadsheet would run."""
+    return f"'{cell}" if isinstance(cell, str) and FORMULA.match(cell) else cell
+
+
+def write_table(table: "pd.DataFrame", path: str | os.PathLike[str], digits: int | None = 6) -> None:
+    """Write the columns atomically: comma-separated for ``.csv``, else tab-separated; ``.gz`` compresses."""
+    safe = table.copy(deep=False)
+    for position, dtype in enumerate(table.dtypes):
+        if dtype.kind not in "biuf":
+            safe.isetitem(position, table.iloc[:, position].astype(object).map(as_text))
+    safe.columns = [as_text(name) for name in table.columns]
+    separator = "," if ".csv" in Path(str(path).lower()).suffixes[-2:] else "\t"
+    with atomic_path(path) as partial:
+        number = None if digits is None else f"%.{digits}g"
+        safe.to_csv(partial, sep=separator, index=False, float_format=number, lineterminator="\n")

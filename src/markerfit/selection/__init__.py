@@ -1,0 +1,1 @@
+"""Gene rankings: univariate tests and information criteria."""

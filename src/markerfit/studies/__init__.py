@@ -1,0 +1,1 @@
+"""The whole jobs behind the commands, from a cohort to a folder of results."""

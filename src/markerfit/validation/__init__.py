@@ -1,0 +1,1 @@
+"""Splits, metrics, the nested estimate and the audits around it."""
