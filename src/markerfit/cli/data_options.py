@@ -1,0 +1,69 @@
+"""The options of every command that reads DATA."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+from cyclopts import Parameter
+
+if TYPE_CHECKING:
+    from markerfit.cohort import Cohort
+
+Repeatable = Annotated[tuple[str, ...], Parameter(negative=(), show_default=False)]
+
+
+@Parameter(name="*", group="Reading the data")
+@dataclass(frozen=True, kw_only=True)
+class DataOptions:
+    """How to read DATA.
+
+    Parameters
+    ----------
+    samples
+        Sample sheet, joined by sample id: CSV, TSV, xlsx, Parquet, CLS or a GEO series matrix.
+    where
+        Keep the samples with COLUMN=VALUE, or COLUMN!=VALUE. Commas list several values. Repeatable.
+    derive
+        Make a sample column from part of another: NAME=COLUMN:PATTERN, as in
+        'class=title:patient|control'. The column 'sample' holds the ids. Repeatable.
+    annotation
+        Gene symbols: a GEO platform file or accession, or a table of feature ids and symbols.
+    collapse
+        Turn probes into genes, so that a model can move between platforms.
+    platform
+        The platform (GPL...) to read from a GEO series that has several.
+    cdf
+        The chip's CDF file, to summarise CEL files by RMA.
+    samples_in
+        Whether a table has its samples in rows or in columns, where the file does not show it.
+    worksheet
+        The worksheet that holds the values, in a workbook with several.
+    decimal
+        The decimal mark, where the file does not show it.
+    not_values
+        A column or row of a table that is not expression, although it holds numbers. Repeatable.
+    """
+
+    samples: str | None = None
+    where: Repeatable = ()
+    derive: Repeatable = ()
+    annotation: str | None = None
+    collapse: Annotated[bool, Parameter(negative=(), show_default=False)] = False
+    platform: str | None = None
+    cdf: Path | None = None
+    samples_in: Literal["rows", "columns"] | None = None
+    worksheet: str | None = None
+    decimal: Literal["point", "comma"] | None = None
+    not_values: Repeatable = ()
+
+    def read(self, data: str | Path, *, sample_columns: Iterable[str | None] = (), **more: Any) -> "Cohort":
+        """Read ``data``. Further keywords go to :func:`markerfit.read` and win over the options."""
+        from markerfit.readers.api import read
+
+        options = dict(vars(self))
+        named = [*options.pop("not_values"), *filter(None, sample_columns)]
+        return read(data, sample_columns=named, **{**options, **more})
+
+
+NO_OPTIONS = DataOptions()

@@ -1,0 +1,233 @@
+"""Expression values, what is known of the samples and what is known of the features, kept aligned."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from difflib import get_close_matches
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from markerfit.errors import InputError, counted, listing
+from markerfit.runtime.events import Note
+
+if TYPE_CHECKING:
+    from markerfit.preprocess.rma import ProbeData
+
+SUBJECT_COLUMN = re.compile(
+    r"(individual|patient|subject|donor|participant)(id|identifier|number|no|nr|num|code|name|barcode)?"
+)
+# Words that stand in a subject column for "we do not know whose".
+NO_SUBJECT = {"unknown", "none", "missing", "notavailable", "notapplicable", "-", "--", "."}
+
+
+@dataclass(eq=False, repr=False)
+class Cohort:
+    """A cohort as :func:`markerfit.read` returns it. Methods return new cohorts and leave this one as it is.
+
+    Attributes
+    ----------
+    expression : DataFrame, samples x features
+        Values as stored.
+    samples : DataFrame
+        Text columns, indexed like the rows of ``expression``. An empty cell is missing.
+    features : DataFrame
+        Indexed like the columns of ``expression``; ``symbol`` holds gene symbols where they are known.
+    notes : list of Note
+        Every decision made so far.
+    sources : list of Path
+        The files that were read.
+    probes : ProbeData or None
+        Probe intensities, for CEL files read with a CDF.
+    collapsed : bool
+        Whether probes were collapsed to genes.
+    probe_symbols : Series or None
+        If they were, the symbol of each probe.
+    """
+
+    expression: pd.DataFrame
+    samples: pd.DataFrame
+    features: pd.DataFrame
+    notes: list[Note] = field(default_factory=list)
+    sources: list[Path] = field(default_factory=list)
+    probes: "ProbeData | None" = None
+    collapsed: bool = False
+    probe_symbols: pd.Series | None = None
+
+    def __repr__(self) -> str:
+        n, p = self.expression.shape
+        columns = listing(self.samples.columns, 10) or "none"
+        return f"<Cohort of {counted(n, 'sample')} and {counted(p, 'feature')}; sample columns: {columns}>"
+
+    def noting(self, *notes: Note) -> "Cohort":
+        """The same cohort with more notes."""
+        return replace(self, notes=[*self.notes, *notes])
+
+    def take(self, rows: Sequence[int] | np.ndarray) -> "Cohort":
+        """The samples at these positions, or where this mask is true."""
+        positions = np.arange(len(self.samples))[rows]
+        if np.array_equal(positions, np.arange(len(self.samples))):
+            return self
+        samples = self.samples.iloc[positions]
+        expression = matrix(self.expression.to_numpy()[positions], samples.index, self.expression.columns)
+        probes = None if self.probes is None else self.probes.take(positions)
+        return replace(self, expression=expression, samples=samples, probes=probes)
+
+    def take_features(self, columns: Sequence[int] | np.ndarray) -> "Cohort":
+        """The features at these positions, or where this mask is true."""
+        positions = np.arange(len(self.features))[columns]
+        features = self.features.iloc[positions]
+        values = self.expression.to_numpy().take(positions, axis=1)
+        return replace(self, expression=matrix(values, self.samples.index, features.index), features=features)
+
+    def column(self, name: str) -> pd.Series:
+        """A sample column, whatever the case of its name. ``sample`` gives the sample ids."""
+        return sample_column(self.samples, name)
+
+    def claim(self, *names: str | None) -> "Cohort":
+        """Make sure that these are sample columns and not features.
+
+        A table can hold a 0/1 label or an age beside the genes. Left among them, it would be learnt from.
+        """
+        cohort = self
+        for name in filter(None, names):
+            if find_name(cohort.samples.columns, name) is None:
+                feature = find_name(cohort.expression.columns, name)
+                cohort = cohort if feature is None else cohort._moved_to_samples(feature)
+        return cohort
+
+    def _moved_to_samples(self, feature: str) -> "Cohort":
+        samples = self.samples.copy()
+        samples[feature] = pd.Series(map(number_text, self.expression[feature].to_numpy()), samples.index, object)
+        note = Note(f"{feature!r} describes the samples, so it is not used as a feature.")
+        return replace(self.take_features(self.expression.columns != feature), samples=samples).noting(note)
+
+    def labelled(self, name: str) -> tuple["Cohort", pd.Series]:
+        """The samples that have a label in this column, and their labels.
+
+        Labels that differ only by case or spaces become one class.
+        """
+        cohort = self.claim(name)
+        labels, notes = merge_spellings(cohort.column(name))
+        known = labels.notna().to_numpy()
+        if not known.any():
+            raise InputError(f"The column {labels.name!r} is empty for every sample. Choose another label.")
+        if not known.all():
+            left_out = labels.index[~known]
+            text = f"Left out {counted(len(left_out), 'sample')} with no {labels.name!r}: {listing(left_out)}."
+            notes.append(Note(text, "caution"))
+        return cohort.take(known).noting(*notes), labels[known]
+
+    def grouped(self, name: str | None = None) -> tuple["Cohort", pd.Series | None]:
+        """The cohort, with a note of the decision, and each sample's subject (None if there are no groups).
+
+        Parameters
+        ----------
+        name : str or None
+            The subject column; None looks for one, and ``"none"`` turns grouping off.
+        """
+        if name is not None and name.strip().casefold() == "none":
+            return self, None
+        chosen = name or subject_column(self.samples)
+        if chosen is None:
+            return self, None
+        cohort = self.claim(chosen)
+        subjects = _subjects(cohort.column(chosen))
+        unknown = subjects.isna()
+        notes = []
+        if name is None:
+            notes.append(
+                Note(
+                    f"The column {chosen!r} names {counted(subjects.nunique(), 'subject')}, some with several "
+                    "samples, so each subject's samples stay in one fold. --group none turns this off."
+                )
+            )
+        if unknown.any():
+            text = f"{counted(unknown.sum(), 'sample')} with no {subjects.name!r}: each counts as its own subject."
+            notes.append(Note(text, "caution"))
+        alone = pd.Series([f"(only {sample})" for sample in subjects.index], subjects.index, object)
+        return cohort.noting(*notes), subjects.where(~unknown, alone)
+
+
+def matrix(values: np.ndarray, samples: Iterable[str], features: Iterable[str]) -> pd.DataFrame:
+    """Label a samples x features array without copying it."""
+    index, columns = pd.Index(samples, dtype=object), pd.Index(features, dtype=object)
+    return pd.DataFrame(values, index.rename("sample"), columns.rename("feature"), copy=False)
+
+
+def number_text(number: float) -> str | None:
+    """A number as someone would have typed it: ``1`` and not ``1.0``."""
+    return None if np.isnan(number) else np.format_float_positional(number, trim="-")
+
+
+def fold(text: object) -> str:
+    """What is left of a label when case, spaces and a whole number's ``.0`` are ignored."""
+    return re.sub(r"^(-?\d+)[.,]0+$", r"\1", "".join(str(text).split()).casefold())
+
+
+def name_key(name: object) -> str:
+    """What is left of a column's name when case and word separators are ignored."""
+    return re.sub(r"[\s_.#-]+", "", str(name)).casefold()
+
+
+def find_name(names: Iterable[str], wanted: str) -> str | None:
+    """The name that was meant: the same, or else the only one that differs by case or separators."""
+    names = list(names)
+    if wanted in names:
+        return wanted
+    key = name_key(wanted)
+    found = [name for name in names if name_key(name) == key]
+    if len(found) > 1:
+        raise InputError(f"{wanted!r} could mean {listing(found)}. Spell it exactly as one of them.")
+    return found[0] if found else None
+
+
+def sample_column(samples: pd.DataFrame, name: str) -> pd.Series:
+    """A column of a sample table, or an error that lists the columns."""
+    found = find_name(samples.columns, name)
+    if found is not None:
+        return samples[found]
+    if name_key(name) in ("sample", "sampleid", "samplename"):
+        return pd.Series(samples.index, samples.index, object, "sample")
+    if samples.columns.empty:
+        raise InputError(
+            f"There is no sample column {name!r}: the data holds values only. Give a sample sheet with "
+            f"--samples, or take the column from the sample names with --derive '{name}=sample:PATTERN'."
+        )
+    close = get_close_matches(name.casefold(), list(samples.columns), 1)
+    guess = f" Did you mean {close[0]!r}?" if close else ""
+    raise InputError(f"There is no sample column {name!r}.{guess} Choose from {listing(samples.columns, 30)}.")
+
+
+def merge_spellings(column: pd.Series) -> tuple[pd.Series, list[Note]]:
+    """Give values that differ only by case or spaces their commonest spelling."""
+    counts = Counter(column.dropna())
+    spellings: dict[str, list[str]] = {}
+    for value in sorted(counts, key=lambda value: (-counts[value], str(value))):
+        if fold(value):
+            spellings.setdefault(fold(value), []).append(value)
+    usual = {value: values[0] for values in spellings.values() for value in values}
+    merged = [f"{listing(values[1:])} as {values[0]!r}" for values in spellings.values() if len(values) > 1]
+    notes = [Note(f"In the column {column.name!r}, read {'; '.join(merged[:5])}.")] if merged else []
+    return pd.Series([usual.get(value) for value in column], column.index, object, column.name), notes
+
+
+def _subjects(column: pd.Series) -> pd.Series:
+    subjects, _ = merge_spellings(column)
+    return subjects.where([fold(subject) not in NO_SUBJECT for subject in subjects])
+
+
+def subject_column(samples: pd.DataFrame) -> str | None:
+    """The column that is named for subjects and has repeats; of several, the one that tells most apart."""
+    levels = {}
+    for name in samples.columns:
+        if SUBJECT_COLUMN.fullmatch(name_key(name).removesuffix("ch1")):
+            subjects = _subjects(samples[name])
+            if 1 < subjects.nunique() < subjects.count():
+                levels[name] = subjects.nunique()
+    # "individual: healthy" and "patient: yes" name a class; a subject does not give half of a large cohort.
+    plausible = [name for name, count in levels.items() if count > 2 or len(samples) <= 8]
+    return max(plausible, key=levels.__getitem__, default=None)
