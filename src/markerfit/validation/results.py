@@ -1,0 +1,358 @@
+"""What the validation functions return."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from markerfit.errors import counted
+from markerfit.runtime.events import Note
+from markerfit.validation.display import Result
+from markerfit.validation.outcomes import Outcomes
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A figure and its 95% interval. All three are NaN where the figure is undefined."""
+
+    value: float
+    low: float
+    high: float
+
+    def __str__(self) -> str:
+        return (
+            "undefined" if np.isnan(self.value) else f"{self.value:.2f} ({self.low:.2f} to {self.high:.2f})"
+        )
+
+
+Metrics = dict[str, Estimate]
+
+
+def estimate_table(key: str, estimates: Metrics) -> pd.DataFrame:
+    """One row an estimate: its name under ``key``, then ``value``, ``low`` and ``high``."""
+    return pd.DataFrame([{key: name, **vars(estimate)} for name, estimate in estimates.items()])
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Scored(Result):
+    """Metrics of held-out predictions.
+
+    Attributes
+    ----------
+    outcomes : Outcomes
+        The predictions as arrays.
+    metrics : dict of str to Estimate
+        ``mcc``, ``accuracy``, ``balanced_accuracy``, ``auc``, ``sensitivity``, ``specificity``, ``ppv``,
+        ``npv`` and ``brier``. With ambiguous calls, which count as errors, also ``ambiguous_rate`` and
+        ``accuracy_decided``. With a prevalence, also ``ppv_at_prevalence`` and ``npv_at_prevalence``.
+    per_class : DataFrame
+        Each class against the rest: ``class``, ``n``, ``metric``, ``value``, ``low``, ``high``.
+    predictions : DataFrame
+        ``sample``, ``label``, ``predicted``, ``p_<class>`` for each class, ``flag``.
+    prevalence : float or None
+        The stated share of the positive class.
+    notes : list of Note
+    """
+
+    outcomes: Outcomes
+    metrics: Metrics
+    per_class: pd.DataFrame
+    predictions: pd.DataFrame
+    prevalence: float | None
+    notes: list[Note]
+
+    _saved = (
+        "n_samples", "n_subjects", "classes", "positive", "prevalence", "metrics", "per_class", "confusion",
+    )  # fmt: skip
+
+    @property
+    def n_samples(self) -> int:
+        """How many samples were scored."""
+        return len(self.outcomes.truth)
+
+    @property
+    def n_subjects(self) -> int:
+        """How many subjects they came from."""
+        return len(np.unique(self.outcomes.subjects))
+
+    @property
+    def classes(self) -> tuple[str, ...]:
+        """Class names."""
+        return self.outcomes.classes
+
+    @property
+    def positive(self) -> str | None:
+        """The positive class, where there are two."""
+        return None if self.outcomes.positive is None else self.classes[self.outcomes.positive]
+
+    @property
+    def confusion(self) -> pd.DataFrame:
+        """True classes x calls, as mean counts over repeats."""
+        return self.outcomes.confusion()
+
+    def summary(self) -> pd.DataFrame:
+        return estimate_table("metric", self.metrics)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Evaluation(Scored):
+    """A nested cross-validation. Beside the attributes of :class:`Scored`:
+
+    Attributes
+    ----------
+    method : str
+        The classifier's name.
+    assignments : int array, repeats x samples
+        Each sample's fold, from 0.
+    folds : DataFrame
+        ``repeat`` and ``fold`` (from 1), ``n_train``, ``n_test``, ``ppv``, ``tpr``, ``tnr``, ``fnr``,
+        ``fpr``, ``accuracy``, ``mcc``, ``n_genes``, ``train_seconds``, ``test_seconds``.
+    signatures : list of Index
+        The genes that each row of ``folds`` used.
+    selection_frequency : Series
+        The share of folds that used each gene, highest first. Genes that none used are left out.
+    stability : float
+        Nogueira's index: 1 if all folds chose the same genes, near 0 for random choices, NaN for no choice.
+    size_curve : DataFrame or None
+        With ``max_genes``, the nested score of each panel size: ``size``, ``metric``, ``value``, ``low``,
+        ``high``, for ``mcc``, ``accuracy`` and ``auc``.
+    """
+
+    method: str
+    assignments: np.ndarray
+    folds: pd.DataFrame
+    signatures: list[pd.Index]
+    selection_frequency: pd.Series
+    stability: float
+    size_curve: pd.DataFrame | None
+
+    _saved = (*Scored._saved, "method", "n_repeats", "n_folds", "folds", "stability", "size_curve")
+
+    @property
+    def n_repeats(self) -> int:
+        """How many times the cohort was split."""
+        return len(self.assignments)
+
+    @property
+    def n_folds(self) -> int:
+        """How many folds a repeat had."""
+        return int(self.assignments.max()) + 1
+
+    def headline(self) -> str:
+        return (
+            f"{self.method}: {self.n_repeats} x {self.n_folds}-fold nested cross-validation "
+            f"on {counted(self.n_samples, 'sample')}, with 95% intervals"
+        )
+
+
+@dataclass(frozen=True)
+class Coverage:
+    """How many of a model's genes a cohort has, and which genes of its signature it lacks."""
+
+    n_model_genes: int
+    n_found: int
+    n_signature_genes: int
+    missing_signature_genes: tuple[str, ...]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Validation(Scored):
+    """A locked model's score on another cohort. ``predictions`` has every sample, scored or not.
+
+    Attributes
+    ----------
+    by_batch : DataFrame or None
+        ``batch``, ``n``, ``metric``, ``value``, ``low``, ``high``.
+    coverage : Coverage
+    shift : DataFrame
+        How far each signature gene has moved, after normalisation, largest first: ``feature``,
+        ``training_mean``, ``cohort_mean`` and ``shift``, in training standard deviations.
+    n_unusual : int
+        Samples unlike anything in training. They are scored.
+    seen : tuple of str
+        Samples that the model was trained on. They are not scored.
+    unseen_classes : DataFrame
+        What was called for classes that the model does not know: ``label``, ``predicted``, ``n``.
+        They are not scored.
+    """
+
+    by_batch: pd.DataFrame | None
+    coverage: Coverage
+    shift: pd.DataFrame
+    n_unusual: int
+    seen: tuple[str, ...]
+    unseen_classes: pd.DataFrame
+
+    _saved = (*Scored._saved, "by_batch", "coverage", "median_shift", "n_unusual", "seen", "unseen_classes")
+
+    @property
+    def median_shift(self) -> float:
+        """The median size of the signature genes' shifts."""
+        return float(self.shift["shift"].abs().median())
+
+    def headline(self) -> str:
+        return f"A locked model on {counted(self.n_samples, 'new sample')}, with 95% intervals"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Comparison(Result):
+    """Several classifiers on identical folds.
+
+    Attributes
+    ----------
+    evaluations : dict of str to Evaluation
+        In the order given.
+    differences : DataFrame
+        For each pair, ``first`` minus ``second``: ``first``, ``second``, ``metric``, ``value``, ``low``,
+        ``high``. ``first`` is the one with the higher MCC.
+    notes : list of Note
+    """
+
+    evaluations: dict[str, Evaluation]
+    differences: pd.DataFrame
+    notes: list[Note]
+
+    _saved = ("n_samples", "best", "evaluations", "differences")
+
+    @property
+    def n_samples(self) -> int:
+        """How many samples were scored."""
+        return self.evaluations[self.best].n_samples
+
+    @property
+    def best(self) -> str:
+        """The method with the highest MCC, whether or not its lead is clear."""
+        return max(self.evaluations, key=lambda name: self.evaluations[name].metrics["mcc"].value)
+
+    @property
+    def folds(self) -> pd.DataFrame:
+        """Every method's per-fold table, after a ``method`` column."""
+        tables = {name: evaluation.folds for name, evaluation in self.evaluations.items()}
+        return pd.concat(tables, names=["method"]).reset_index(level=0).reset_index(drop=True)
+
+    def headline(self) -> str:
+        return f"{len(self.evaluations)} methods on identical folds of {counted(self.n_samples, 'sample')}"
+
+    def summary(self) -> pd.DataFrame:
+        """One row a method: MCC with its interval, accuracy, AUC, and mean gene count and times a fold."""
+        rows = [
+            {
+                "method": name,
+                "mcc": one.metrics["mcc"].value,
+                "mcc_low": one.metrics["mcc"].low,
+                "mcc_high": one.metrics["mcc"].high,
+                "accuracy": one.metrics["accuracy"].value,
+                "auc": one.metrics["auc"].value,
+                **one.folds[["n_genes", "train_seconds", "test_seconds"]].mean(),
+            }
+            for name, one in self.evaluations.items()
+        ]
+        return pd.DataFrame(rows)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class PermutationTest(Result):
+    """The cross-validated MCC with the true labels, among those with shuffled labels.
+
+    Attributes
+    ----------
+    observed : float
+        From one repeat, as each null value is, so it differs a little from the estimate.
+    null : array
+        One MCC a permutation.
+    scheme : str
+        How labels moved, such as "between subjects".
+    notes : list of Note
+    """
+
+    observed: float
+    null: np.ndarray
+    scheme: str
+    notes: list[Note]
+
+    _saved = ("p_value", "observed", "n_permutations", "scheme", "null")
+
+    @property
+    def n_permutations(self) -> int:
+        """How many times the labels were shuffled."""
+        return len(self.null)
+
+    @property
+    def p_value(self) -> float:
+        """The share of labellings, the true one included, that score at least as well as the true one."""
+        return float(1 + np.sum(self.null >= self.observed - 1e-12)) / (1 + len(self.null))
+
+    def headline(self) -> str:
+        return f"{counted(self.n_permutations, 'permutation')} of the labels {self.scheme}"
+
+    def summary(self) -> pd.DataFrame:
+        return pd.DataFrame([{"mcc": self.observed, "null_mean": self.null.mean(), "p_value": self.p_value}])
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Baseline(Result):
+    """A simple rival, scored on the same folds as the model.
+
+    Attributes
+    ----------
+    name : str
+        Such as "50 random genes" or "clinical columns alone".
+    metrics : dict of str to Estimate
+        The rival's own scores.
+    gain : dict of str to Estimate
+        The model minus the rival, paired, for ``mcc``, ``accuracy``, ``balanced_accuracy`` and ``auc``.
+    notes : list of Note
+    """
+
+    name: str
+    metrics: Metrics
+    gain: Metrics
+    notes: list[Note]
+
+    _saved = ("name", "metrics", "gain")
+
+    def headline(self) -> str:
+        return f"The model's gain over {self.name} (MCC {self.metrics['mcc']})"
+
+    def summary(self) -> pd.DataFrame:
+        return estimate_table("metric", self.gain)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class BatchAudit(Result):
+    """Whether batch could stand in for the label, and how the classifier does on a batch it never saw.
+
+    Attributes
+    ----------
+    cross_table : DataFrame
+        Sample counts, batches x classes.
+    association : float
+        Cramér's V with its small-sample bias removed: 0 for none, 1 if batch gives the label away.
+    confounded : bool
+        If true, the first note is an alarm.
+    batch_alone : dict of str to Estimate
+        Cross-validated metrics of calling each sample from its batch.
+    left_out : dict of str to Estimate, or None
+        Leave-one-batch-out metrics, pooled over batches; ``None`` if they were not or cannot be computed.
+    by_batch : DataFrame or None
+        The same for each batch: ``batch``, ``n``, ``metric``, ``value``, ``low``, ``high``.
+    notes : list of Note
+    """
+
+    cross_table: pd.DataFrame
+    association: float
+    confounded: bool
+    batch_alone: Metrics
+    left_out: Metrics | None
+    by_batch: pd.DataFrame | None
+    notes: list[Note]
+
+    _saved = ("cross_table", "association", "confounded", "batch_alone", "left_out", "by_batch")
+
+    def headline(self) -> str:
+        batches = counted(len(self.cross_table), "batch", "batches")
+        return f"{batches}, {'' if self.confounded else 'not '}confounded with the label"
+
+    def summary(self) -> pd.DataFrame:
+        found = {"batch alone": self.batch_alone, "leave one batch out": self.left_out}
+        return estimate_table("mcc of", {name: metrics["mcc"] for name, metrics in found.items() if metrics})
