@@ -19,7 +19,7 @@ _HOMES = {
     "UnivariateSelector": "selection.selectors",
     "compare": "validation.comparison",
     "evaluate": "validation.nested",
-    "load": "model.locked",
+    "load": "model.file",
     "permutation_test": "validation.permutation",
     "read": "readers.api",
     "validate": "validation.external",

@@ -1,0 +1,196 @@
+"""What every classifier shares: checks, normalisation, panels, calibration, and locking the model."""
+
+import os
+from abc import ABCMeta, abstractmethod
+from collections.abc import Callable
+from dataclasses import replace
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.validation import check_is_fitted, check_random_state
+
+from markerfit.errors import InputError, counted, listing
+from markerfit.methods.calibration import check_targets
+from markerfit.methods.inputs import Inputs, check_inputs, checked_matrix, prior_columns
+from markerfit.methods.locking import lock
+from markerfit.methods.preparation import Prepared, prepare
+from markerfit.methods.search import Found, Offer, Training
+from markerfit.model.guard import Guard
+from markerfit.model.labels import positive_code
+from markerfit.model.locked import Calls, Model
+from markerfit.preprocess.matrix import gather
+from markerfit.preprocess.normalisers import fit_normaliser
+from markerfit.runtime.events import Note
+from markerfit.runtime.threads import single_threaded_blas, thread_budget
+
+
+class MarkerClassifier(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
+    """A method supplies ``_search``; its constructor takes these parameters beside its own.
+
+    Parameters
+    ----------
+    normalize : "auto", "quantile", "log" or "none"
+        "auto" is frozen quantiles from 200 features up, and logs below that.
+    genes : names or column numbers, optional
+        A prior list. Only these can be chosen; all genes still serve to normalise.
+    max_genes : int or "auto", optional
+        Make a panel that needs only so many genes, normalisation included.
+    positive : label, optional
+        The class that sensitivity refers to.
+    target_sensitivity, target_specificity : float, optional
+        Sets the threshold from out-of-fold probabilities.
+    batch_correction : "combat" or "ratio", optional
+        Needs ``batches`` in ``fit``.
+    n_jobs : int, optional
+        Threads; all cores by default. The result does not depend on it.
+    random_state : int, optional
+        Seeds the inner folds and the learners.
+
+    Attributes
+    ----------
+    classes_ : array
+    model_ : Model
+        The locked model, which makes every prediction.
+    signature_ : DataFrame
+    notes_ : list of Note
+        The decisions that ``fit`` took.
+    panels_ : dict of Model
+        With ``max_genes``, the linear panel of each size tried.
+    """
+
+    _method: str
+    normalize: str
+    genes: Any
+    max_genes: int | str | None
+    positive: Any
+    target_sensitivity: float | None
+    target_specificity: float | None
+    batch_correction: str | None
+    n_jobs: int | None
+    random_state: Any
+
+    @abstractmethod
+    def _search(self, training: Training, offer: Offer) -> Found:
+        """Learn from normalised values. Threads are budgeted and BLAS is single-threaded already."""
+
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        groups: Any = None,
+        batches: Any = None,
+        covariates: Any = None,
+        on_model: Callable[[Model], None] | None = None,
+    ) -> Self:
+        """Learn everything, from normalisation to threshold, from these samples alone.
+
+        Parameters
+        ----------
+        X : DataFrame or array, samples x genes
+            Values as stored: logs, linear signal or counts, with NaN where missing.
+        y : one label a sample
+        groups : one subject a sample; a subject's samples stay together in every inner split
+        batches : one batch a sample, for ``batch_correction``
+        covariates : DataFrame of clinical columns that join the model
+        on_model : called with each usable model that exists before the search ends
+        """
+        inputs = check_inputs(checked_matrix(X, self), y, None, groups, batches, covariates)
+        return self._fit(inputs, on_model, guarded=True)
+
+    def fit_rows(
+        self, X: Any, y: Any, rows: Any, groups: Any = None, batches: Any = None, covariates: Any = None
+    ) -> Self:
+        """``fit`` on some rows, for cross-validation: X is not copied, and no overlap guard is built."""
+        inputs = check_inputs(checked_matrix(X, self), y, rows, groups, batches, covariates)
+        return self._fit(inputs, None, guarded=False)
+
+    def _fit(self, inputs: Inputs, on_model: Callable[[Model], None] | None, guarded: bool) -> Self:
+        positive = positive_code(inputs.classes.tolist(), self.positive)
+        check_targets(self.target_sensitivity, self.target_specificity, len(inputs.classes))
+        with thread_budget(self.n_jobs), single_threaded_blas:
+            x = gather(inputs.values, inputs.rows)
+            guard = Guard.fit(x) if guarded else None
+            guard_genes = None if guard is None else inputs.genes.take(guard.columns)
+            prepared = self._prepare(x, inputs)
+            del x
+
+            def locked(prepared: Prepared, found: Found) -> Model:
+                targets = self.target_sensitivity, self.target_specificity
+                model = lock(self._method, inputs, prepared, found, positive, *targets)
+                return replace(model, guard=guard, guard_genes=guard_genes)
+
+            def offer(build: Callable[[], Found]) -> None:
+                if on_model is not None:
+                    on_model(locked(prepared, build()))
+
+            self._adopt(locked(prepared, self._search(prepared.training, offer)), inputs)
+        return self
+
+    def _prepare(self, x: np.ndarray, inputs: Inputs) -> Prepared:
+        normaliser, note = fit_normaliser(x, self.normalize)
+        notes, columns = [note], None
+        if self.genes is not None:
+            columns, absent = prior_columns(self.genes, inputs.genes)
+            text = f"The prior list limited the choice to {counted(len(columns), 'gene')}."
+            notes.append(Note(text + (f" Not in the data: {listing(absent)}." if absent else "")))
+        prepared = prepare(x, inputs.genes, normaliser, columns, inputs, self.batch_correction, self._seed())
+        return replace(prepared, notes=notes + prepared.notes)
+
+    def _seed(self) -> int:
+        if isinstance(self.random_state, Integral):
+            return int(self.random_state) % 2**31
+        return int(check_random_state(self.random_state).randint(2**31 - 1))
+
+    def _adopt(self, model: Model, inputs: Inputs) -> None:
+        self.model_ = model
+        self.classes_ = inputs.classes
+        self.n_features_in_ = inputs.genes.width
+        self.notes_ = list(model.notes)
+        if inputs.genes.names is not None:
+            self.feature_names_in_ = np.array(inputs.genes.names, dtype=object)
+        else:
+            vars(self).pop("feature_names_in_", None)
+
+    @property
+    def signature_(self) -> Any:
+        return self.model_.signature
+
+    def _checked(self, X: Any) -> Any:
+        check_is_fitted(self, "model_")
+        X = checked_matrix(X, self)
+        if isinstance(X, np.ndarray) and X.shape[1] not in (self.n_features_in_, len(self.model_.genes)):
+            raise InputError(
+                f"X has {X.shape[1]} features, but {type(self).__name__} is expecting {self.n_features_in_} "
+                "features as input. Pass a DataFrame to match genes by name."
+            )
+        return X
+
+    def predict(self, X: Any, batches: Any = None, covariates: Any = None) -> np.ndarray:
+        """The class of each sample. An ambiguous call is forced; :meth:`call` shows it."""
+        X = self._checked(X)
+        return self.model_.predict(X, batches, covariates).astype(self.classes_.dtype)
+
+    def predict_proba(self, X: Any, batches: Any = None, covariates: Any = None) -> np.ndarray:
+        """Calibrated probabilities, samples x ``classes_``. A DataFrame's genes are matched by name."""
+        X = self._checked(X)
+        return self.model_.predict_proba(X, batches, covariates)
+
+    def call(self, X: Any, batches: Any = None, covariates: Any = None) -> Calls:
+        """Probabilities and calls, with the reasons to distrust each."""
+        X = self._checked(X)
+        return self.model_.call(X, batches, covariates)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model file; ``markerfit.load`` reads it."""
+        check_is_fitted(self, "model_")
+        self.model_.save(path)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+    def _repr_html_inner(self) -> str:
+        return super()._repr_html_inner() + (self.model_._repr_html_() if hasattr(self, "model_") else "")

@@ -1,0 +1,120 @@
+"""Checking what is passed to ``fit``."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_array, column_or_1d
+
+from markerfit.errors import InputError, counted, listing
+from markerfit.model.genes import GeneSet, refuse_repeats
+from markerfit.preprocess.matrix import values_and_names
+from markerfit.runtime.limits import MAX_CLASSES, check_size
+
+
+@dataclass(frozen=True, eq=False)
+class Inputs:
+    """The caller's matrix, uncopied, and what is known of the rows to learn from."""
+
+    values: np.ndarray
+    genes: GeneSet
+    rows: np.ndarray
+    classes: np.ndarray
+    y: np.ndarray
+    groups: np.ndarray | None
+    batches: np.ndarray | None
+    covariates: pd.DataFrame | None
+
+
+def checked_matrix(X: Any, estimator: Any) -> Any:
+    """A DataFrame as it is; anything else through scikit-learn's checks."""
+    if isinstance(X, pd.DataFrame) and X.size:
+        return X
+    return check_array(X, dtype="numeric", ensure_all_finite=False, estimator=estimator)
+
+
+def check_inputs(X: Any, y: Any, rows: Any, groups: Any, batches: Any, covariates: Any) -> Inputs:
+    """Line everything up with the rows of X, and keep ``rows`` (None for all)."""
+    values, names = values_and_names(X)
+    check_size(*values.shape, "X")
+    if names is not None:
+        refuse_repeats(names)
+    if y is None:
+        raise InputError("fit requires y to be passed, but the target y is None.")
+    rows = np.arange(len(values)) if rows is None else np.asarray(rows)
+
+    def kept(column: Any, name: str) -> Any:
+        return None if column is None else _aligned(column, name, X).take(rows, axis=0)
+
+    classes, codes = _encode_labels(kept(y, "y"))
+    return Inputs(
+        values,
+        GeneSet(values.shape[1], None, None if names is None else tuple(names)),
+        rows,
+        classes,
+        codes,
+        None if groups is None else _subject_codes(kept(groups, "groups")),
+        None if batches is None else np.asarray(kept(batches, "batches")),
+        None if covariates is None else pd.DataFrame(kept(covariates, "covariates")),
+    )
+
+
+def _aligned(column: Any, name: str, X: Any) -> Any:
+    """One entry a sample. A Series with the same ids as X in another order is put in X's order."""
+    column = column if isinstance(column, pd.Series | pd.DataFrame) else np.asarray(column)
+    if len(column) != len(X):
+        raise InputError(
+            f"X has {counted(len(X), 'sample')} and {name} has {len(column):,}: inconsistent numbers of "
+            "samples. X must have one row a sample; transpose it if its rows are genes."
+        )
+    if isinstance(X, pd.DataFrame) and not isinstance(column, np.ndarray):
+        by_id = X.index.dtype.kind not in "iu" and X.index.is_unique and not X.index.equals(column.index)
+        if by_id and X.index.isin(column.index).all():
+            return column.loc[X.index]
+    return column
+
+
+def _encode_labels(y: Any) -> tuple[np.ndarray, np.ndarray]:
+    y = column_or_1d(y, warn=True)
+    if (unlabelled := np.flatnonzero(pd.isna(y))).size:
+        raise InputError(f"y is missing (NaN) for sample number {listing(unlabelled + 1)}. Leave those out.")
+    if y.dtype.kind == "f" or (y.dtype.kind == "O" and not all(isinstance(label, str) for label in y)):
+        check_classification_targets(check_array(y, ensure_2d=False, dtype=None, input_name="y"))
+    classes, codes = np.unique(y, return_inverse=True)
+    if len(classes) < 2:
+        raise InputError(f"All samples are of one class, {listing(classes)}. A classifier needs two or more.")
+    if len(classes) > MAX_CLASSES or np.bincount(codes).max() < 2:
+        raise InputError(
+            f"There are {len(classes):,} classes among {len(y):,} samples, such as {listing(classes, 3)}. "
+            f"Use a label with at most {MAX_CLASSES} classes and several samples in each."
+        )
+    return classes, codes
+
+
+def _subject_codes(groups: Any) -> np.ndarray:
+    codes = pd.factorize(column_or_1d(groups))[0]
+    unknown = codes < 0  # Each sample without a subject is its own.
+    codes[unknown] = codes.max() + 1 + np.arange(unknown.sum())
+    if codes.max() == 0:
+        raise InputError("All samples belong to one subject, so none can be held out. Check the groups.")
+    return codes
+
+
+def prior_columns(wanted: Any, genes: GeneSet) -> tuple[np.ndarray, list[str]]:
+    """The columns of a prior gene list, given by name or position, and the names that were not found."""
+    wanted = [wanted] if isinstance(wanted, str) else list(wanted)
+    if genes.names is None:
+        if not wanted or not all(isinstance(i, int | np.integer) and 0 <= i < genes.width for i in wanted):
+            raise InputError("X has no gene names, so genes must list column numbers. Or pass a DataFrame.")
+        return np.unique(wanted), []
+    names = tuple(dict.fromkeys(map(str, wanted)))
+    located = GeneSet(len(names), None, names).locate(genes.names, genes.width) if names else np.empty(0)
+    located = np.arange(genes.width) if located is None else located
+    if not np.any(located >= 0):
+        raise InputError(
+            f"None of the listed genes ({listing(names, 3)}) is in the data, whose genes look like "
+            f"{listing(genes.names[:3])}. Use the same kind of id in both."
+        )
+    return np.unique(located[located >= 0]), [names[i] for i in np.flatnonzero(located < 0)]

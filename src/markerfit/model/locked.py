@@ -1,0 +1,275 @@
+"""The locked model: the one prediction path, for a fitted and a loaded model alike."""
+
+import os
+from dataclasses import dataclass, field
+from html import escape
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from markerfit.errors import InputError, counted, listing
+from markerfit.model.decision import Decision
+from markerfit.model.ensemble import leaves
+from markerfit.model.genes import GeneSet
+from markerfit.model.guard import Guard
+from markerfit.model.predictors import Predictor, require
+from markerfit.preprocess.batches import BatchCorrection
+from markerfit.preprocess.matrix import fill_missing, gather, values_and_names
+from markerfit.preprocess.normalisers import Normaliser
+from markerfit.preprocess.quantiles import FrozenQuantiles
+from markerfit.preprocess.rma import FrozenRma
+from markerfit.runtime.events import Note
+from markerfit.runtime.threads import spans
+
+# Shares of the model's importance. Absent beyond the first, a table is refused; unknown beyond the
+# second, a sample is flagged.
+MAX_ABSENT_SHARE = 0.35
+FLAGGED_MISSING_SHARE = 0.05
+MIN_GENES_TO_RANK = 50
+_VALUES_AT_ONCE = 8_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Calls:
+    """What a model says of each sample. Classes are positions in ``Model.classes``."""
+
+    probabilities: np.ndarray  # samples x classes
+    predicted: np.ndarray  # -1 for an ambiguous call
+    forced: np.ndarray  # the call where one must be made
+    flags: list[str]  # empty, or why to distrust the call
+    seen: np.ndarray  # recognised as a training sample
+    unusual: np.ndarray  # unlike anything in training
+
+
+@dataclass(frozen=True)
+class Coverage:
+    """How many of a model's genes a table has."""
+
+    needed: int  # genes that the model reads, normalisation included
+    found: int
+    absent_share: float  # of the signature's importance
+    absent: tuple[str, ...]  # signature genes, the most important first
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Model:
+    """A fitted classifier as plain arrays. Get one from ``markerfit.load`` or a classifier's ``model_``."""
+
+    method: str
+    classes: tuple[Any, ...]
+    genes: GeneSet  # all that it reads
+    normaliser: Normaliser | None
+    columns: np.ndarray  # the signature, as places in ``genes``
+    fill: np.ndarray  # the signature genes' training means, for missing values
+    importance: np.ndarray  # sums to 1
+    highest_in: np.ndarray  # the class in which each signature gene is highest
+    batch_correction: BatchCorrection | None
+    predictor: Predictor
+    decision: Decision
+    class_counts: tuple[int, ...]
+    guard: Guard | None = None
+    guard_genes: GeneSet | None = None
+    rma: FrozenRma | None = None
+    collapsed: bool = False  # whether its genes are symbols, made from probes
+    symbols: tuple[str, ...] | None = None  # of the signature
+    notes: tuple[Note, ...] = field(default=())
+
+    def __post_init__(self) -> None:
+        per_gene = (self.fill, self.importance, self.highest_in)
+        require(all(part.shape == self.columns.shape for part in per_gene), "the signature's arrays differ")
+        require(np.all((self.columns >= 0) & (self.columns < len(self.genes))), "a gene is out of range")
+        require(len(self.classes) == len(self.decision.intercepts), "classes and calibration differ")
+
+    @property
+    def classes_(self) -> np.ndarray:
+        """The classes, in the order of the probabilities."""
+        return np.array(self.classes)
+
+    @property
+    def positive(self) -> int:
+        """The position of the positive class."""
+        return self.decision.positive
+
+    @property
+    def features(self) -> list[str]:
+        """Every gene that the model reads, normalisation included."""
+        return self.genes.labels()
+
+    @property
+    def holds_samples(self) -> bool:
+        """Whether it contains training samples' values, as support vectors or eggs."""
+        return any(getattr(part, "holds_samples", False) for part in leaves(self.predictor))
+
+    @property
+    def signature(self) -> pd.DataFrame:
+        """The genes that decide the call, the most important first."""
+        if len(self.classes) == 2:
+            direction = np.where(self.highest_in == self.positive, "up", "down")
+        else:
+            direction = np.array([f"up in {name}" for name in self.classes])[self.highest_in]
+        table = {
+            "feature": self.genes.take(self.columns).labels(),
+            **({} if self.symbols is None else {"symbol": self.symbols}),
+            "importance": self.importance,
+            "direction": direction,
+        }
+        return pd.DataFrame(table).sort_values(
+            "importance", ascending=False, kind="stable", ignore_index=True
+        )
+
+    def predict(self, X: Any, batches: Any = None, covariates: Any = None) -> np.ndarray:
+        """The class of each sample. An ambiguous call is forced; :meth:`call` shows it."""
+        return self.classes_[self._call(X, batches, covariates, guarded=False).forced]
+
+    def predict_proba(self, X: Any, batches: Any = None, covariates: Any = None) -> np.ndarray:
+        """Samples x classes."""
+        return self._call(X, batches, covariates, guarded=False).probabilities
+
+    def call(self, X: Any, batches: Any = None, covariates: Any = None) -> Calls:
+        """Probabilities, calls and flags.
+
+        Parameters
+        ----------
+        X : DataFrame or array, samples x genes
+            Values as stored. A DataFrame's genes are matched by name, an array's by position.
+        batches : one label a sample, for a model with batch correction
+        covariates : DataFrame, for a model that uses clinical columns
+        """
+        return self._call(X, batches, covariates, guarded=True)
+
+    def coverage(self, X: Any) -> Coverage:
+        """Which of the model's genes the table has."""
+        values, names = _table(X)
+        return self._coverage(self.genes.locate(names, values.shape[1]))
+
+    def signature_values(self, X: Any) -> np.ndarray:
+        """The normalised values of the genes in ``columns``; missing ones stay missing."""
+        values, names = _table(X)
+        return self._normalise(values, self.genes.locate(names, values.shape[1]))
+
+    def guard_values(self, X: Any) -> np.ndarray | None:
+        """The values that ``guard`` judges; None if it has nothing to go on."""
+        return self._guard_values(*_table(X))
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model file atomically, replacing any file of that name."""
+        from markerfit.model.file import save
+
+        save(self, path)
+
+    def _call(self, X: Any, batches: Any, covariates: Any, guarded: bool) -> Calls:
+        values, names = _table(X)
+        located = self.genes.locate(names, values.shape[1])
+        coverage = self._coverage(located)
+        self._refuse_poor_coverage(coverage, names)
+        x = self._normalise(values, located)
+        reasons = self._missing_flags(np.isnan(x), coverage)
+        fill_missing(x, self.fill)
+        x, batch_reasons = self._correct_batches(x, batches)
+        x = x.astype(np.float64)
+        probabilities = self.decision.calibrate(self.predictor.predict_proba(x), covariates)
+        forced = self.decision.choose(probabilities)
+        ambiguous = seen = unusual = np.zeros(len(x), bool)
+        if hasattr(self.predictor, "ambiguous") and self.decision.threshold is None:
+            ambiguous = self.predictor.ambiguous(x)
+        if guarded and self.guard and (judged := self._guard_values(values, names)) is not None:
+            seen, unusual = self.guard.check(judged)
+        reasons |= batch_reasons | {
+            "ambiguous": ambiguous,
+            "training sample": seen,
+            "unlike the training samples": unusual,
+        }
+        flags = ["; ".join(text for text, applies in reasons.items() if applies[i]) for i in range(len(x))]
+        return Calls(probabilities, np.where(ambiguous, -1, forced), forced, flags, seen, unusual)
+
+    def _coverage(self, located: np.ndarray | None) -> Coverage:
+        if located is None:
+            return Coverage(len(self.genes), len(self.genes), 0.0, ())
+        absent = np.flatnonzero(located[self.columns] < 0)
+        absent = absent[np.argsort(-self.importance[absent], kind="stable")]
+        names = tuple(self.genes.take(self.columns[absent]).labels())
+        return Coverage(len(self.genes), int((located >= 0).sum()), self.importance[absent].sum(), names)
+
+    def _refuse_poor_coverage(self, coverage: Coverage, names: list[str] | None) -> None:
+        if coverage.found == 0:
+            raise InputError(
+                f"The data has none of the model's genes. The model has {listing(self.features, 3)}; the data "
+                f"has {listing(names or (), 3)}. Use the same kind of gene id, or collapse both to symbols "
+                "with --annotation and --collapse."
+            )
+        if coverage.absent_share > MAX_ABSENT_SHARE:
+            raise InputError(
+                f"The data lacks {counted(len(coverage.absent), 'gene')} that carry "
+                f"{coverage.absent_share:.0%} of the model's importance: {listing(coverage.absent, 10)}. "
+                "Add them, or train again on the genes that both cohorts have."
+            )
+        if isinstance(self.normaliser, FrozenQuantiles) and coverage.found < min(
+            MIN_GENES_TO_RANK, coverage.needed
+        ):
+            raise InputError(
+                f"The data has {coverage.found} of the {coverage.needed:,} genes among which the model ranks "
+                "each sample. Give the whole table, or train a small panel with --max-genes."
+            )
+
+    def _normalise(self, values: np.ndarray, located: np.ndarray | None) -> np.ndarray:
+        x = np.empty((len(values), len(self.columns)), np.float32)
+        for block in spans(len(values), _VALUES_AT_ONCE // len(self.genes)):
+            rows = gather(values, np.arange(block.start, block.stop), located)
+            if self.normaliser:
+                self.normaliser.apply(rows)
+            x[block] = rows[:, self.columns]
+        return x
+
+    def _missing_flags(self, missing: np.ndarray, coverage: Coverage) -> dict[str, np.ndarray]:
+        absent = coverage.needed - coverage.found
+        unknown = missing @ self.importance - coverage.absent_share
+        return {
+            f"{absent:,} of {coverage.needed:,} genes missing": np.full(len(missing), absent > 0),
+            "values missing for genes that matter": unknown > FLAGGED_MISSING_SHARE,
+        }
+
+    def _correct_batches(self, x: np.ndarray, batches: Any) -> tuple[np.ndarray, dict[str, np.ndarray]]:
+        if self.batch_correction is None:
+            return x, {}
+        if batches is None:
+            return x, {"batch not given, so not corrected": np.ones(len(x), bool)}
+        treatment = self.batch_correction.treatment(batches)
+        return self.batch_correction.apply(x, batches), {
+            "new batch, corrected by its other samples": treatment == "estimated",
+            "new batch, too small to correct": treatment == "uncorrected",
+        }
+
+    def _guard_values(self, values: np.ndarray, names: list[str] | None) -> np.ndarray | None:
+        genes = self.guard_genes
+        if genes is None or ((names is None or genes.names is None) and values.shape[1] != genes.width):
+            return None
+        return gather(values, np.arange(len(values)), genes.locate(names, values.shape[1]))
+
+    def _facts(self) -> dict[str, str]:
+        counts = zip(self.classes, self.class_counts, strict=True)
+        return {
+            "method": self.method,
+            "trained on": ", ".join(f"{count} {name}" for name, count in counts),
+            "reads": counted(len(self.genes), "gene"),
+            "signature": listing(self.signature["feature"]),
+        }
+
+    def __repr__(self) -> str:
+        return "\n  ".join(["markerfit model", *(f"{key}: {text}" for key, text in self._facts().items())])
+
+    def _repr_html_(self) -> str:
+        rows = "".join(
+            f"<tr><th>{key}</th><td>{escape(text)}</td></tr>" for key, text in self._facts().items()
+        )
+        notes = "".join(f"<li>{escape(note.text)}</li>" for note in self.notes)
+        return f"<table><caption>markerfit model</caption>{rows}</table><ul>{notes}</ul>"
+
+
+def _table(X: Any) -> tuple[np.ndarray, list[str] | None]:
+    values, names = values_and_names(X.to_frame().T if isinstance(X, pd.Series) else X)
+    if values.ndim != 2:
+        raise InputError(
+            f"Expected samples x genes, not an array of shape {values.shape}. Reshape your data."
+        )
+    return values, names

@@ -1,0 +1,28 @@
+"""Everything that a model file can hold. These names, and the parts' field names, are the file format."""
+
+from markerfit.model.decision import Decision
+from markerfit.model.ensemble import Ensemble, Member, Routed
+from markerfit.model.genes import GeneSet
+from markerfit.model.locked import Model
+from markerfit.model.predictors import Linear
+from markerfit.preprocess.covariates import Covariates
+from markerfit.preprocess.levels import LogLevels
+from markerfit.preprocess.quantiles import FrozenQuantiles
+from markerfit.preprocess.scalers import Affine, GeneQuantiles
+from markerfit.runtime.events import Note
+
+PARTS: dict[str, type] = {
+    "affine": Affine,
+    "covariates": Covariates,
+    "decision": Decision,
+    "ensemble": Ensemble,
+    "frozen_quantiles": FrozenQuantiles,
+    "gene_quantiles": GeneQuantiles,
+    "gene_set": GeneSet,
+    "linear": Linear,
+    "log_levels": LogLevels,
+    "member": Member,
+    "model": Model,
+    "note": Note,
+    "routed": Routed,
+}

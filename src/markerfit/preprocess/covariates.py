@@ -1,0 +1,87 @@
+"""Clinical columns as numbers: measurements standardised, categories as indicators."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from markerfit.errors import InputError, listing
+
+_MISSING = ("", "na", "n/a", "nan", "null", "none", "<na>", "unknown", "?", "-", "--")
+_MAX_LEVELS = 50
+
+
+@dataclass(frozen=True, eq=False)
+class Covariates:
+    """Frozen coding of clinical columns. A missing value or an unseen category counts as average."""
+
+    names: tuple[str, ...]
+    levels: tuple[tuple[str, ...], ...]  # a column's categories; none for a measurement
+    centre: np.ndarray
+    spread: np.ndarray
+
+    @classmethod
+    def fit(cls, table: Any) -> "Covariates":
+        """Learn the coding from the training samples' columns."""
+        table = pd.DataFrame(table)
+        names = tuple(map(str, table.columns))
+        levels = tuple(_levels(name, _tidy(table.iloc[:, i])) for i, name in enumerate(names))
+        coded = pd.DataFrame(_code(table, names, levels))
+        spread = coded.std(ddof=0).to_numpy()
+        return cls(names, levels, coded.mean().fillna(0).to_numpy(), np.where(spread > 0, spread, 1.0))
+
+    def encode(self, table: Any) -> np.ndarray:
+        """Samples x coded columns, without missing values. Columns are matched by name."""
+        coded = _code(pd.DataFrame(table), self.names, self.levels)
+        return np.nan_to_num((coded - self.centre) / self.spread)
+
+
+def _tidy(column: pd.Series) -> pd.Series:
+    text = column.astype(object).map(lambda cell: " ".join(str(cell).split()).casefold())
+    return text.astype(object).mask(text.isin(_MISSING))
+
+
+def _numbers(text: pd.Series) -> pd.Series:
+    numbers = pd.to_numeric(text.map(lambda cell: str(cell).replace(",", ".")), errors="coerce")
+    return numbers.where(np.isfinite(numbers))
+
+
+def _levels(name: str, text: pd.Series) -> tuple[str, ...]:
+    known = text.dropna()
+    words = known[_numbers(known).isna()]
+    if words.empty:
+        return ()
+    levels = tuple(sorted(set(known)))
+    if len(levels) > 10 and len(words) < len(known) / 2:
+        raise _not_numbers(name, words)
+    if len(levels) > _MAX_LEVELS:
+        raise InputError(
+            f"The covariate {name!r} has {len(levels)} categories, such as {listing(levels, 3)}, and the "
+            f"limit is {_MAX_LEVELS}. Merge them, or leave the column out."
+        )
+    return levels
+
+
+def _not_numbers(name: str, words: pd.Series) -> InputError:
+    return InputError(
+        f"The covariate {name!r} is a measurement but holds {listing(words.unique())}. "
+        "Write plain numbers, and leave unknown values empty."
+    )
+
+
+def _code(table: pd.DataFrame, names: tuple[str, ...], levels: tuple[tuple[str, ...], ...]) -> np.ndarray:
+    columns = {str(column).strip().casefold(): i for i, column in enumerate(table.columns)}
+    if absent := [name for name in names if name.strip().casefold() not in columns]:
+        raise InputError(f"The model also uses the clinical column {listing(absent)}. Add it to the samples.")
+    coded = []
+    for name, categories in zip(names, levels, strict=True):
+        text = _tidy(table.iloc[:, columns[name.strip().casefold()]])
+        if categories:
+            coded += [np.where(text.isin(categories), text == level, np.nan) for level in categories]
+            continue
+        numbers = _numbers(text)
+        if (words := text[numbers.isna()].dropna()).size:
+            raise _not_numbers(name, words)
+        coded.append(numbers.to_numpy(dtype=float))
+    return np.column_stack(coded)
