@@ -1,0 +1,144 @@
+"""What a model remembers of its training cohort, to notice a sample it has seen or one unlike any."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from markerfit.model.fingerprints import Fingerprints, fingerprint
+from markerfit.model.novelty import ClassCentres, ProfileFit, misfit
+from markerfit.model.profiles import (
+    BLOCK_ROWS,
+    MIN_GENES,
+    GeneLevels,
+    above_floor,
+    fractional_ranks,
+    informative_columns,
+    main_components,
+    reference_rows,
+    residuals,
+)
+from markerfit.runtime.threads import spans
+
+MAX_GENES = 2048
+
+
+@dataclass(frozen=True)
+class Guard:
+    """Recognises training samples and unusual ones from their within-sample ranks, so on any scale.
+
+    Attributes
+    ----------
+    columns
+        The sorted training columns that the guard reads. Empty where the table was too narrow to judge.
+    levels, components
+        The typical profile of those genes, and the few main directions in which samples depart from it.
+    fingerprints
+        One short row of bits a training sample.
+    profile, centres
+        The two tests of an unusual sample; None where the training samples could not support one.
+    """
+
+    columns: np.ndarray
+    levels: GeneLevels
+    components: np.ndarray
+    fingerprints: Fingerprints | None = None
+    profile: ProfileFit | None = None
+    centres: ClassCentres | None = None
+
+    def __post_init__(self) -> None:
+        if self.columns.dtype.kind != "i" or not (
+            self.columns.shape == self.levels.mean.shape == self.components.shape[1:]
+        ):
+            raise ValueError("The guard's levels and components must have one value a column.")
+        width = len(self.columns)
+        if self.fingerprints and self.fingerprints.bits.shape[1] != (width // 2 + 7) // 8:
+            raise ValueError("The guard's fingerprints must have one bit a pair of columns.")
+        if self.centres and not 0 <= self.centres.genes.min() <= self.centres.genes.max() < width:
+            raise ValueError("The guard's marker genes must be among its columns.")
+
+    @classmethod
+    def fit(cls, values: np.ndarray, classes: np.ndarray | None = None) -> "Guard":
+        """Learn from a training cohort.
+
+        Parameters
+        ----------
+        values
+            Samples x features as stored, on any scale, with NaN for a missing value.
+        classes
+            Each sample's class. Without it, only a sample's whole profile can make it unusual, which
+            misses a related tissue or tumour type. Fingerprints never depend on it.
+        """
+        columns = informative_columns(values, MAX_GENES)
+        if len(columns) < MIN_GENES:
+            nothing = np.empty(0, np.float32)
+            return cls(columns[:0], GeneLevels(nothing, nothing), nothing.reshape(0, 0))
+        ranks = fractional_ranks(values[:, columns])
+        rows = reference_rows(len(ranks))
+        levels = GeneLevels.fit(ranks[rows])
+        ranks = levels.complete(ranks)
+        filled = np.where(np.isnan(ranks), levels.mean, ranks)
+        components = main_components(filled[rows] - levels.mean)
+        bits = [
+            fingerprint(_individual_part(ranks[block], levels, components))
+            for block in spans(len(ranks), BLOCK_ROWS)
+        ]
+        return cls(
+            columns,
+            levels,
+            components,
+            Fingerprints.collect(np.concatenate(bits)),
+            ProfileFit.fit(filled[rows]),
+            None if classes is None else ClassCentres.fit(filled, np.asarray(classes)),
+        )
+
+    def check(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Which samples were seen in training, and which are unusual; neither where genes are too few.
+
+        Parameters
+        ----------
+        values
+            Samples x the guard's ``columns``, on any scale, with NaN where a gene is absent.
+        """
+        seen, unusual = np.zeros((2, len(values)), bool)
+        for rows, ranks in self._judged(values):
+            if self.fingerprints:
+                individual = _individual_part(ranks, self.levels, self.components, above_floor(ranks))
+                seen[rows] = self.fingerprints.recognise(individual)
+            if self.profile:
+                unusual[rows] = self._distance(ranks) > self.profile.limit
+            if self.centres:
+                unusual[rows] |= self.centres.far(ranks)
+        return seen, unusual & ~seen
+
+    def distance(self, values: np.ndarray) -> np.ndarray:
+        """How badly each sample of :meth:`check`'s ``values`` fits the training cohort.
+
+        A typical held-out training sample scores 1, and one that cannot be judged NaN.
+        """
+        distances = np.full(len(values), np.nan)
+        for rows, ranks in self._judged(values):
+            distances[rows] = self._distance(ranks)
+        return distances
+
+    def _distance(self, ranks: np.ndarray) -> np.ndarray:
+        typical = self.profile.typical if self.profile else np.nan
+        return misfit(ranks, self.levels.mean, self.components) / typical
+
+    def _judged(self, values: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Blocks of the rows that have enough genes, with their ranks."""
+        rows = np.flatnonzero((~np.isnan(values)).sum(axis=1) >= MIN_GENES)
+        for block in spans(len(rows), BLOCK_ROWS):
+            yield rows[block], self.levels.complete(fractional_ranks(values[rows[block]]))
+
+
+def _individual_part(
+    ranks: np.ndarray, levels: GeneLevels, components: np.ndarray, trusted: np.ndarray | bool = True
+) -> np.ndarray:
+    """Residuals without the shared components, or the smooth trend with level that noise and floors add.
+
+    They come in order of level, so that weak genes, which go missing together, share their bits.
+    """
+    trend = np.vander(levels.mean - 0.5, 4).T
+    individual = residuals(ranks - levels.mean, np.concatenate([components, trend]))
+    return np.where(trusted, individual, np.nan)[:, np.argsort(levels.mean, kind="stable")]
