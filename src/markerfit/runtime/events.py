@@ -32,6 +32,7 @@ class Listener:
 _SILENT = Listener()
 _listener: ContextVar[Listener] = ContextVar("listener", default=_SILENT)
 _muted: ContextVar[bool] = ContextVar("muted", default=False)
+_checks: ContextVar[tuple[Callable[[], None], ...]] = ContextVar("checks", default=())
 
 
 @contextmanager
@@ -44,6 +45,22 @@ def listening(listener: Listener) -> Iterator[None]:
         _listener.reset(token)
 
 
+@contextmanager
+def checked_by(check: Callable[[], None]) -> Iterator[None]:
+    """Call ``check`` at every step of this block's work, on any thread. It stops the work by raising."""
+    token = _checks.set((*_checks.get(), check))
+    try:
+        yield
+    finally:
+        _checks.reset(token)
+
+
+def stop_if_asked() -> None:
+    """A point at which long work can be stopped. Every step of ``progress`` is one."""
+    for check in _checks.get():
+        check()
+
+
 def announce(text: str) -> None:
     """Tell the user something now."""
     _listener.get().announce(text)
@@ -52,10 +69,16 @@ def announce(text: str) -> None:
 @contextmanager
 def progress(label: str, total: float | None = None) -> Iterator[Advance]:
     """Report progress on long work. Only the outermost piece of work is shown."""
+    stop_if_asked()
     listener = _SILENT if _muted.get() else _listener.get()
     token = _muted.set(True)
     try:
-        with listener.progress(label, total) as advance:
+        with listener.progress(label, total) as shown:
+
+            def advance(amount: float) -> None:
+                shown(amount)
+                stop_if_asked()
+
             yield advance
     finally:
         _muted.reset(token)

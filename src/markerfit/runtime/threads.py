@@ -3,7 +3,7 @@
 import os
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
 from functools import cache
@@ -11,6 +11,7 @@ from numbers import Integral
 from typing import Any, TypeVar
 
 from markerfit.errors import InputError
+from markerfit.runtime.events import checked_by
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -94,9 +95,16 @@ def thread_imap(function: Callable[[Item], Result], items: Iterable[Item]) -> It
         yield from map(function, items)
         return
 
+    abandoned = threading.Event()
+
+    def stop_if_abandoned() -> None:
+        if abandoned.is_set():
+            raise CancelledError
+
     def run(item: Item) -> Result:
         _budget.set(threads // workers)
-        return function(item)
+        with checked_by(stop_if_abandoned):
+            return function(item)
 
     # A pool for each call: one that outlived the call would be dead in a forked child.
     pool = ThreadPoolExecutor(workers)
@@ -105,6 +113,7 @@ def thread_imap(function: Callable[[Item], Result], items: Iterable[Item]) -> It
         while futures:
             yield futures.pop().result()
     finally:
+        abandoned.set()
         pool.shutdown(cancel_futures=True)
 
 
