@@ -88,7 +88,10 @@ def _along_genes(
         twin = min(gene + 1, stop - 1)  # Two genes at a time hide the latency of each one's sums.
         for code in range(len(bounds) - 1):
             members = rows[bounds[code] : bounds[code + 1]]
-            origin, twin_origin = _first_observed(matrix, members, gene), _first_observed(matrix, members, twin)
+            origin, twin_origin = (
+                _first_observed(matrix, members, gene),
+                _first_observed(matrix, members, twin),
+            )
             a = b = (0.0, 0.0, 0.0)
             for row in members:
                 at = row * matrix.row_step

@@ -1,0 +1,118 @@
+"""From floats to bit planes, a tile of genes at a time.
+
+``planes[tile, level, word, lane]`` has a bit set for each sample in which gene ``tile * TILE + lane`` is in
+bin ``level``. The last bin has no plane, because it holds the rest.
+"""
+
+import numpy as np
+
+from markerfit.runtime.jit import kernel
+from markerfit.runtime.threads import thread_map
+from markerfit.selection import cuts
+from markerfit.selection.cuts import WORD, Fold, sorting_network
+from markerfit.selection.lanes import TILE, aligned_empty, greater, if_at_least, lesser, load, spread, store
+from markerfit.selection.matrix import Strided, gene_spans
+
+_next_cut = kernel(cuts.next_cut)
+
+
+def bit_planes(matrix: Strided, n_genes: int, fold: Fold, levels: int, bins: int) -> np.ndarray:
+    """Bin every gene on the fold's rows: by frequency, or with ``bins`` 0 into its ``levels`` values."""
+    n = len(fold.rows)
+    planes = aligned_empty((-(-n_genes // TILE), levels - 1, fold.words[-1], TILE), np.uint32)
+    network = sorting_network(n)
+
+    def work(tiles: slice) -> None:
+        values, ordered = aligned_empty((2, max(n, levels), TILE), matrix.values.dtype)
+        edges = aligned_empty((levels, TILE), matrix.values.dtype)
+        _bin_tiles(
+            matrix, n_genes, fold, network, bins, tiles.start, tiles.stop, values, ordered, edges, planes
+        )
+
+    thread_map(work, gene_spans(2 * n * TILE, len(planes)))
+    return planes
+
+
+@kernel
+def _bin_tiles(
+    matrix: Strided,
+    n_genes: int,
+    fold: Fold,
+    network: np.ndarray,
+    bins: int,
+    start: int,
+    stop: int,
+    values: np.ndarray,
+    ordered: np.ndarray,
+    edges: np.ndarray,
+    planes: np.ndarray,
+) -> None:
+    observed = np.empty(TILE, dtype=np.uint32)
+    for tile in range(start, stop):
+        _fetch(matrix, fold.rows, tile * TILE, n_genes, values)
+        _sort(values, len(fold.rows), network, ordered, observed)
+        for lane in range(TILE):
+            n, cut = np.int64(observed[lane]), 0
+            edges[0, lane] = ordered[max(n - 1, 0) // 2, lane]
+            for level in range(1, len(edges)):
+                cut = _next_cut(ordered, lane, n, level, bins, np.int64(cut))
+                edges[level, lane] = ordered[cut, lane] if cut < n else np.nan
+        _pack(values, fold, edges, planes[tile])
+
+
+@kernel
+def _fetch(matrix: Strided, rows: np.ndarray, first: int, n_genes: int, values: np.ndarray) -> None:
+    """Lanes past the last gene repeat it."""
+    if matrix.gene_step == 1 and first + TILE <= n_genes:
+        for at in range(len(rows)):
+            store(values, at, load(matrix.values[rows[at] * matrix.row_step + first :], 0))
+        return
+    for lane in range(TILE):
+        start = min(first + lane, n_genes - 1) * matrix.gene_step
+        for at in range(len(rows)):
+            values[at, lane] = matrix.values[np.uint64(start + rows[at] * matrix.row_step)]
+
+
+@kernel
+def _sort(values: np.ndarray, n: int, network: np.ndarray, ordered: np.ndarray, observed: np.ndarray) -> None:
+    """Sort each lane with its missing values last, and count the others."""
+    count = spread(0, observed)
+    for at in range(n):
+        row = load(values, at)
+        count = if_at_least(row, row, count + spread(1, count), count)
+        store(ordered, at, lesser(row, spread(np.inf, row)))
+    store(observed, 0, count)
+    for pair in range(len(network)):
+        lower, upper = network[pair, 0], network[pair, 1]
+        a, b = load(ordered, lower), load(ordered, upper)
+        store(ordered, lower, lesser(a, b))
+        store(ordered, upper, greater(a, b))
+
+
+@kernel
+def _pack(values: np.ndarray, fold: Fold, edges: np.ndarray, planes: np.ndarray) -> None:
+    """``edges[0]`` stands in for missing values; bins from ``level`` up start at ``edges[level]``."""
+    n_words, median = planes.shape[1], load(edges, 0)
+    for code in range(len(fold.words) - 1):
+        for word in range(fold.words[code], fold.words[code + 1]):
+            first = fold.bounds[code] + (word - fold.words[code]) * WORD
+            size = min(WORD, fold.bounds[code + 1] - first)
+            from_here = spread((1 << size) - 1, planes)
+            for level in range(len(planes)):
+                edge, above, bit = load(edges, level + 1), spread(0, planes), spread(1, planes)
+                for at in range(first, first + size):
+                    row = load(values, at)
+                    above = if_at_least(if_at_least(row, row, row, median), edge, above | bit, above)
+                    bit = bit + bit
+                store(planes, level * n_words + word, from_here ^ above)
+                from_here = above
+
+
+@kernel(_nrt=False)
+def regroup(planes: np.ndarray, columns: np.ndarray, out: np.ndarray) -> None:
+    """Tile the planes of ``columns`` in that order."""
+    for gene in range(len(columns)):
+        tile, lane = columns[gene] // TILE, columns[gene] % TILE
+        for level in range(planes.shape[1]):
+            for word in range(planes.shape[2]):
+                out[gene // TILE, level, word, gene % TILE] = planes[tile, level, word, lane]
