@@ -7,14 +7,16 @@ from math import isqrt
 
 import numpy as np
 
+from markerfit.learners.absent import IMPOSSIBLE
 from markerfit.learners.task import Learner, Setting, Task
 from markerfit.learners.trees_kernels import ENTROPY, GINI, RANDOM_CUT, Nodes, Samples, Scratch, grow_trees
 from markerfit.model.forest import LEAF, Forest, join
 
-IMPOSSIBLE = -1000.0  # a score whose softmax is exactly 0
 FOREST_GRID = tuple(
     {"n_trees": n_trees, "criterion": criterion, "bootstrap": bootstrap}
-    for criterion, bootstrap, n_trees in product(("gini", "entropy"), (True, False), (100, 300, 500, 800, 1000))
+    for criterion, bootstrap, n_trees in product(
+        ("gini", "entropy"), (True, False), (100, 300, 500, 800, 1000)
+    )
 )
 _RULES = {"gini": GINI, "entropy": ENTROPY}
 
@@ -58,7 +60,14 @@ class _Builder:
         )
         tree_weights = np.ascontiguousarray(tree_weights, dtype=np.float64)
         n_nodes, n_leaves = grow_trees(
-            self.samples, self.scratch, nodes, tree_weights, int(self.seed) % 2**63, rule, tries, max_depth or n
+            self.samples,
+            self.scratch,
+            nodes,
+            tree_weights,
+            int(self.seed) % 2**63,
+            rule,
+            tries,
+            max_depth or n,
         )
         return Forest(
             nodes.roots,

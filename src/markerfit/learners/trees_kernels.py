@@ -162,7 +162,13 @@ class Scratch(NamedTuple):
 
 @_inner
 def _choose_split(
-    samples: Samples, scratch: Scratch, rows: np.ndarray, weights: np.ndarray, rule: int, tries: int, state: int
+    samples: Samples,
+    scratch: Scratch,
+    rows: np.ndarray,
+    weights: np.ndarray,
+    rule: int,
+    tries: int,
+    state: int,
 ) -> tuple[int, float, float]:
     """Gene, threshold and impurity of the best cut in ``tries`` random genes, or more while none varies."""
     values, order, rank, tied, y = samples
@@ -248,7 +254,11 @@ def grow_trees(
             nodes.child[node] = n_nodes
             middle = start + _partition(rows[start:end], values[gene], threshold, scratch.spare)
             for side in range(2):
-                pending[top], pending[top + 3], pending[top + 4] = n_nodes, depth + 1, _mix(state ^ (side + 1))
+                pending[top], pending[top + 3], pending[top + 4] = (
+                    n_nodes,
+                    depth + 1,
+                    _mix(state ^ (side + 1)),
+                )
                 pending[top + 1], pending[top + 2] = (middle, end) if side else (start, middle)
                 n_nodes, top = n_nodes + 1, top + 5
     return n_nodes, n_leaves

@@ -71,7 +71,9 @@ def join(forests: list[Forest], boosted: bool = False) -> Forest:
         for forest, node, leaf in zip(forests, first_nodes, first_leaves, strict=True)
     ]
     return Forest(
-        roots=np.concatenate([forest.roots + node for forest, node in zip(forests, first_nodes, strict=True)]),
+        roots=np.concatenate(
+            [forest.roots + node for forest, node in zip(forests, first_nodes, strict=True)]
+        ),
         feature=np.concatenate([forest.feature for forest in forests]),
         threshold=np.concatenate([forest.threshold for forest in forests]),
         child=np.concatenate(children),

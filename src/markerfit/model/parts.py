@@ -2,9 +2,12 @@
 
 from markerfit.model.decision import Decision
 from markerfit.model.ensemble import Ensemble, Member, Routed
+from markerfit.model.forest import Forest
 from markerfit.model.genes import GeneSet
 from markerfit.model.locked import Model
+from markerfit.model.network import Perceptron
 from markerfit.model.predictors import Linear
+from markerfit.model.rbf import PairwiseLinear, RbfSvm
 from markerfit.preprocess.covariates import Covariates
 from markerfit.preprocess.levels import LogLevels
 from markerfit.preprocess.quantiles import FrozenQuantiles
@@ -16,6 +19,7 @@ PARTS: dict[str, type] = {
     "covariates": Covariates,
     "decision": Decision,
     "ensemble": Ensemble,
+    "forest": Forest,
     "frozen_quantiles": FrozenQuantiles,
     "gene_quantiles": GeneQuantiles,
     "gene_set": GeneSet,
@@ -24,5 +28,8 @@ PARTS: dict[str, type] = {
     "member": Member,
     "model": Model,
     "note": Note,
+    "pairwise_linear": PairwiseLinear,
+    "perceptron": Perceptron,
+    "rbf_svm": RbfSvm,
     "routed": Routed,
 }
