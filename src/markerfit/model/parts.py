@@ -5,6 +5,7 @@ from markerfit.model.ensemble import Ensemble, Member, Routed
 from markerfit.model.forest import Forest
 from markerfit.model.genes import GeneSet
 from markerfit.model.locked import Model
+from markerfit.model.nests import Hierarchy, Nests
 from markerfit.model.network import Perceptron
 from markerfit.model.predictors import Linear
 from markerfit.model.rbf import PairwiseLinear, RbfSvm
@@ -23,10 +24,12 @@ PARTS: dict[str, type] = {
     "frozen_quantiles": FrozenQuantiles,
     "gene_quantiles": GeneQuantiles,
     "gene_set": GeneSet,
+    "hierarchy": Hierarchy,
     "linear": Linear,
     "log_levels": LogLevels,
     "member": Member,
     "model": Model,
+    "nests": Nests,
     "note": Note,
     "pairwise_linear": PairwiseLinear,
     "perceptron": Perceptron,
