@@ -1,4 +1,4 @@
-"""Tasks on Dask distributed: connecting, sending large arrays once, and noticing a cluster that cannot work."""
+"""Tasks on Dask: connecting, sending large arrays once, and noticing a cluster that cannot work."""
 
 import io
 import pickle
@@ -49,7 +49,7 @@ def _client_for(address: str) -> Client:
     except (OSError, ValueError) as error:
         raise InputError(
             f"Cannot reach a Dask scheduler at {address} ({error}). Check that it is running and that the "
-            "address is the tcp://HOST:PORT that it printed, or leave the scheduler out to run on this machine."
+            "address is the tcp://HOST:PORT that it printed, or leave the scheduler out to run locally."
         ) from error
 
 

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from markerfit.errors import counted
+from markerfit.model.locked import Coverage
 from markerfit.runtime.events import Note
 from markerfit.validation.display import Result
 from markerfit.validation.outcomes import Outcomes
@@ -31,6 +32,17 @@ Metrics = dict[str, Estimate]
 def estimate_table(key: str, estimates: Metrics) -> pd.DataFrame:
     """One row an estimate: its name under ``key``, then ``value``, ``low`` and ``high``."""
     return pd.DataFrame([{key: name, **vars(estimate)} for name, estimate in estimates.items()])
+
+
+def ambiguity_notes(metrics: Metrics) -> list[Note]:
+    """Say how ambiguous calls were counted, if there were any."""
+    if "ambiguous_rate" not in metrics:
+        return []
+    text = (
+        f"{metrics['ambiguous_rate'].value:.1%} of calls were ambiguous, and count as errors. "
+        f"Accuracy is {metrics['accuracy']} with them and {metrics['accuracy_decided']} without."
+    )
+    return [Note(text)]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -145,16 +157,6 @@ class Evaluation(Scored):
         )
 
 
-@dataclass(frozen=True)
-class Coverage:
-    """How many of a model's genes a cohort has, and which genes of its signature it lacks."""
-
-    n_model_genes: int
-    n_found: int
-    n_signature_genes: int
-    missing_signature_genes: tuple[str, ...]
-
-
 @dataclass(frozen=True, eq=False, repr=False)
 class Validation(Scored):
     """A locked model's score on another cohort. ``predictions`` has every sample, scored or not.
@@ -164,9 +166,12 @@ class Validation(Scored):
     by_batch : DataFrame or None
         ``batch``, ``n``, ``metric``, ``value``, ``low``, ``high``.
     coverage : Coverage
+        Genes ``needed`` and ``found``, the ``absent`` signature genes and their ``absent_share``.
     shift : DataFrame
         How far each signature gene has moved, after normalisation, largest first: ``feature``,
-        ``training_mean``, ``cohort_mean`` and ``shift``, in training standard deviations.
+        ``training_mean``, ``cohort_mean`` and ``shift``, in the cohort's standard deviations.
+    distances : array
+        Each sample's distance from the training samples; about 1 is typical, and NaN is not judged.
     n_unusual : int
         Samples unlike anything in training. They are scored.
     seen : tuple of str
@@ -179,16 +184,25 @@ class Validation(Scored):
     by_batch: pd.DataFrame | None
     coverage: Coverage
     shift: pd.DataFrame
+    distances: np.ndarray
     n_unusual: int
     seen: tuple[str, ...]
     unseen_classes: pd.DataFrame
 
-    _saved = (*Scored._saved, "by_batch", "coverage", "median_shift", "n_unusual", "seen", "unseen_classes")
+    _saved = (
+        *Scored._saved, "by_batch", "coverage", "median_shift", "median_distance", "n_unusual", "seen",
+        "unseen_classes",
+    )  # fmt: skip
+
+    @property
+    def median_distance(self) -> float:
+        """The median of ``distances``."""
+        return float(pd.Series(self.distances).dropna().median())
 
     @property
     def median_shift(self) -> float:
         """The median size of the signature genes' shifts."""
-        return float(self.shift["shift"].abs().median())
+        return float(self.shift["shift"].dropna().abs().median())
 
     def headline(self) -> str:
         return f"A locked model on {counted(self.n_samples, 'new sample')}, with 95% intervals"

@@ -1,0 +1,92 @@
+"""Several classifiers on identical folds, with paired differences."""
+
+from collections.abc import Mapping
+from itertools import combinations
+from typing import Any
+
+import pandas as pd
+
+from markerfit.errors import InputError, listing
+from markerfit.runtime.checkpoints import Folder
+from markerfit.runtime.events import Note
+from markerfit.validation.design import Refit, assign_folds, make_design
+from markerfit.validation.folds import Trial, resources, seed_from
+from markerfit.validation.intervals import PAIRED_METRICS, check_prevalence, long_table, paired_difference
+from markerfit.validation.nested import cross_validate, positive_notes
+from markerfit.validation.results import Comparison, Evaluation
+
+
+def compare(
+    estimators: Mapping[str, Any],
+    X: Any,
+    y: Any,
+    groups: Any = None,
+    *,
+    batches: Any = None,
+    covariates: Any = None,
+    folds: Any = 5,
+    repeats: int = 3,
+    positive: Any = None,
+    prevalence: float | None = None,
+    refit: Refit | None = None,
+    checkpoints: Folder = None,
+    scheduler: Any = None,
+    n_jobs: int | None = None,
+    random_state: int | None = 0,
+) -> Comparison:
+    """Cross-validate classifiers on the same folds, and say which differences are clear.
+
+    Parameters
+    ----------
+    estimators : dict of name to classifier
+        Two or more. The other parameters are those of :func:`markerfit.evaluate`.
+    """
+    if not isinstance(estimators, Mapping) or len(estimators) < 2:
+        raise InputError("A comparison needs two or more methods. Pass {name: classifier, ...}.")
+    seed = seed_from(random_state)
+    positive = _shared_positive(estimators) if positive is None else positive
+    with resources(scheduler, n_jobs):
+        design = make_design(X, y, groups, batches, covariates, positive, refit)
+        check_prevalence(prevalence, len(design.classes))
+        assignments, notes = assign_folds(design, folds, repeats, seed)
+        notes = design.notes + notes + (positive_notes(design) if positive is None else [])
+        trials = {str(name): Trial.of(estimator, design, seed) for name, estimator in estimators.items()}
+        evaluations = {
+            name: cross_validate(name, trial, assignments, [], prevalence, checkpoints, seed)
+            for name, trial in trials.items()
+        }
+        differences = _differences(evaluations, seed)
+    own = [
+        Note(f"{name}: {note.text}", note.severity) for name, one in evaluations.items() for note in one.notes
+    ]
+    return Comparison(evaluations, differences, [*notes, *own, _ranking_note(differences)])
+
+
+def _shared_positive(estimators: Mapping[str, Any]) -> Any:
+    named = {getattr(estimator, "positive", None) for estimator in estimators.values()} - {None}
+    if len(named) > 1:
+        raise InputError(
+            f"The methods have different positive classes, {listing(named)}. Give them the same."
+        )
+    return next(iter(named), None)
+
+
+def _differences(evaluations: dict[str, Evaluation], seed: int) -> pd.DataFrame:
+    ranked = sorted(evaluations, key=lambda name: -evaluations[name].metrics["mcc"].value)
+    tables = []
+    for first, second in combinations(ranked, 2):
+        gain = paired_difference(evaluations[first].outcomes, evaluations[second].outcomes, seed)
+        tables.append(long_table({"first": first, "second": second}, gain, PAIRED_METRICS))
+    return pd.concat(tables, ignore_index=True)
+
+
+def _ranking_note(differences: pd.DataFrame) -> Note:
+    best = differences["first"].iloc[0]
+    leads = differences[(differences["first"] == best) & (differences["metric"] == "mcc")]
+    close = leads["second"][leads["low"] <= 0]
+    if close.empty:
+        return Note(f"{best!r} has the highest MCC, and its lead over every other method is clear.")
+    return Note(
+        f"{best!r} has the highest MCC, but this cohort cannot tell it from {listing(close, 10)}. "
+        "The best of several close scores is optimistic for the method that won."
+    )
