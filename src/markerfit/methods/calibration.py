@@ -16,6 +16,8 @@ _FLOOR = 0.005
 _MIN_SLOPE = 0.05
 _SLOPE_PRECISION = 0.25
 _CLINICAL_PRECISION = 2.0
+# Classes this close in size count as equal, so that the call is simply the likeliest class.
+_NEARLY_EQUAL = 1.25
 
 
 def fit_decision(found: Found, y: np.ndarray, covariates: Any, positive: int) -> Decision:
@@ -28,15 +30,20 @@ def fit_decision(found: Found, y: np.ndarray, covariates: Any, positive: int) ->
     coding = None if covariates is None else Covariates.fit(covariates)
     clinical = np.empty((n, 0)) if coding is None else coding.encode(covariates)
     scores = log_scores(found.out_of_fold, _FLOOR)
+    shares = np.bincount(y) / n
     # Members weight the classes equally; the training shares turn that into probabilities for the cohort.
-    intercepts = np.zeros(n_classes) if found.keeps_calls else np.log(np.bincount(y) / n)
+    even = found.keeps_calls or shares.max() <= _NEARLY_EQUAL * shares.min()
+    intercepts = np.zeros(n_classes) if even else np.log(shares)
     by_class = np.einsum("iq,cd->icqd", clinical, np.eye(n_classes)).reshape(n, n_classes, -1)
     terms = np.concatenate([scores[:, :, None], by_class], axis=2)
     prior = np.r_[1.0, np.zeros(by_class.shape[2])]
     precision = np.r_[_SLOPE_PRECISION, np.full(by_class.shape[2], _CLINICAL_PRECISION)]
     weights = _posterior_mode(terms, intercepts, _soft_targets(y, n_classes), prior, precision)
     slope = max(float(weights[0]), _MIN_SLOPE)
-    return Decision(slope, _FLOOR, intercepts, coding, weights[1:].reshape(-1, n_classes), positive, None)
+    threshold = None if even or n_classes > 2 else float(shares[positive])
+    return Decision(
+        slope, _FLOOR, intercepts, coding, weights[1:].reshape(-1, n_classes), positive, threshold
+    )
 
 
 def _soft_targets(y: np.ndarray, n_classes: int) -> np.ndarray:

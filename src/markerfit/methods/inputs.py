@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_array, column_or_1d
+from sklearn.utils.validation import check_array
 
-from markerfit.errors import InputError, counted, listing
+from markerfit.errors import InputError, listing
 from markerfit.model.genes import GeneSet, refuse_repeats
 from markerfit.preprocess.matrix import values_and_names
-from markerfit.runtime.limits import MAX_CLASSES, check_size
+from markerfit.runtime.limits import check_size
+from markerfit.validation.columns import aligned, encode_labels, subject_codes
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,60 +46,19 @@ def check_inputs(X: Any, y: Any, rows: Any, groups: Any, batches: Any, covariate
     rows = np.arange(len(values)) if rows is None else np.asarray(rows)
 
     def kept(column: Any, name: str) -> Any:
-        return None if column is None else _aligned(column, name, X).take(rows, axis=0)
+        return None if column is None else aligned(column, name, X).take(rows, axis=0)
 
-    classes, codes = _encode_labels(kept(y, "y"))
+    classes, codes = encode_labels(kept(y, "y"))
     return Inputs(
         values,
         GeneSet(values.shape[1], None, None if names is None else tuple(names)),
         rows,
         classes,
         codes,
-        None if groups is None else _subject_codes(kept(groups, "groups")),
+        None if groups is None else subject_codes(kept(groups, "groups")),
         None if batches is None else np.asarray(kept(batches, "batches")),
         None if covariates is None else pd.DataFrame(kept(covariates, "covariates")),
     )
-
-
-def _aligned(column: Any, name: str, X: Any) -> Any:
-    """One entry a sample. A Series with the same ids as X in another order is put in X's order."""
-    column = column if isinstance(column, pd.Series | pd.DataFrame) else np.asarray(column)
-    if len(column) != len(X):
-        raise InputError(
-            f"X has {counted(len(X), 'sample')} and {name} has {len(column):,}: inconsistent numbers of "
-            "samples. X must have one row a sample; transpose it if its rows are genes."
-        )
-    if isinstance(X, pd.DataFrame) and not isinstance(column, np.ndarray):
-        by_id = X.index.dtype.kind not in "iu" and X.index.is_unique and not X.index.equals(column.index)
-        if by_id and X.index.isin(column.index).all():
-            return column.loc[X.index]
-    return column
-
-
-def _encode_labels(y: Any) -> tuple[np.ndarray, np.ndarray]:
-    y = column_or_1d(y, warn=True)
-    if (unlabelled := np.flatnonzero(pd.isna(y))).size:
-        raise InputError(f"y is missing (NaN) for sample number {listing(unlabelled + 1)}. Leave those out.")
-    if y.dtype.kind == "f" or (y.dtype.kind == "O" and not all(isinstance(label, str) for label in y)):
-        check_classification_targets(check_array(y, ensure_2d=False, dtype=None, input_name="y"))
-    classes, codes = np.unique(y, return_inverse=True)
-    if len(classes) < 2:
-        raise InputError(f"All samples are of one class, {listing(classes)}. A classifier needs two or more.")
-    if len(classes) > MAX_CLASSES or np.bincount(codes).max() < 2:
-        raise InputError(
-            f"There are {len(classes):,} classes among {len(y):,} samples, such as {listing(classes, 3)}. "
-            f"Use a label with at most {MAX_CLASSES} classes and several samples in each."
-        )
-    return classes, codes
-
-
-def _subject_codes(groups: Any) -> np.ndarray:
-    codes = pd.factorize(column_or_1d(groups))[0]
-    unknown = codes < 0  # Each sample without a subject is its own.
-    codes[unknown] = codes.max() + 1 + np.arange(unknown.sum())
-    if codes.max() == 0:
-        raise InputError("All samples belong to one subject, so none can be held out. Check the groups.")
-    return codes
 
 
 def prior_columns(wanted: Any, genes: GeneSet) -> tuple[np.ndarray, list[str]]:

@@ -59,7 +59,7 @@ def _decide(
     decision = fit_decision(found, inputs.y, inputs.covariates, positive)
     target = sensitivity or specificity
     if target is None:
-        return decision, []
+        return decision, _describe_imbalance(decision, inputs.classes)
     calibrated = decision.calibrate(found.out_of_fold, inputs.covariates)
     decision = with_threshold(decision, calibrated, inputs.y, target, of_positives=sensitivity is not None)
     text = (
@@ -67,3 +67,14 @@ def _decide(
         f"{str(inputs.classes[positive])!r} from a probability of {decision.threshold:.3g}."
     )
     return decision, [Note(text)]
+
+
+def _describe_imbalance(decision: Decision, classes: np.ndarray) -> list[Note]:
+    if not decision.intercepts.any():
+        return []
+    if decision.threshold is None:
+        rule = "the class whose probability is the largest multiple of its share of the training samples"
+    else:
+        name = str(classes[decision.positive])
+        rule = f"{name!r} from a probability of {decision.threshold:.2f}, its share of the training samples"
+    return [Note(f"The classes differ in size. So that each counts equally, a sample is called {rule}.")]

@@ -24,7 +24,8 @@ class Decision:
     covariates: Covariates | None
     clinical_weights: np.ndarray  # coded clinical columns x classes
     positive: int
-    threshold: float | None  # on the positive class's probability; None calls the likeliest class
+    # On the positive class's probability. None calls the class that has risen most from its intercept.
+    threshold: float | None
 
     def __post_init__(self) -> None:
         require(0 <= self.positive < len(self.intercepts), "the positive class is not a class")
@@ -37,5 +38,5 @@ class Decision:
 
     def choose(self, probabilities: np.ndarray) -> np.ndarray:
         if self.threshold is None:
-            return probabilities.argmax(axis=1)
+            return (probabilities / np.exp(self.intercepts)).argmax(axis=1)
         return np.where(probabilities[:, self.positive] >= self.threshold, self.positive, 1 - self.positive)

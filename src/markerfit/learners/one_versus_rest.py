@@ -1,0 +1,35 @@
+"""What the linear learners share: one score for each class against the rest, and a path of penalties."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+
+import numpy as np
+
+from markerfit.learners.absent import widen_scores
+from markerfit.learners.task import Learner, Setting, Task
+from markerfit.model.predictors import Linear
+
+
+class LinearPath(Learner):
+    """A linear learner whose settings are cheaper to fit together than apart."""
+
+    @abstractmethod
+    def _path(self, task: Task, targets: np.ndarray, settings: Sequence[Setting]) -> np.ndarray:
+        """Log odds of each column of 0/1 ``targets``: settings x (genes + intercept) x columns."""
+
+    def fit(self, task: Task, setting: Setting) -> Linear:
+        return self._fit_all(task, [setting])[0]
+
+    def score(self, task: Task, settings: Sequence[Setting]) -> np.ndarray:
+        return np.stack([linear.predict_proba(task.held_out) for linear in self._fit_all(task, settings)])
+
+    def _fit_all(self, task: Task, settings: Sequence[Setting]) -> list[Linear]:
+        present = np.flatnonzero(np.bincount(task.y))
+        if len(present) == 1:
+            path = np.zeros((len(settings), task.x.shape[1] + 1, 1))
+        elif len(present) == 2:
+            path = self._path(task, (task.y[:, None] == present[1:]).astype(np.float64), settings)
+        else:
+            # Halved, because the gap between two classes' scores counts each contrast from both sides.
+            path = self._path(task, (task.y[:, None] == present).astype(np.float64), settings) / 2
+        return [Linear(*widen_scores(step[:-1], step[-1], present, task.n_classes)) for step in path]

@@ -1,0 +1,173 @@
+"""The ITO search as a scikit-learn classifier."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from markerfit.errors import InputError, require_choice
+from markerfit.learners.task import Learner
+from markerfit.methods.base import MarkerClassifier
+from markerfit.methods.ito.combining import MERGES
+from markerfit.methods.ito.engine import Search
+from markerfit.methods.ito.plan import Phase, Plan
+from markerfit.methods.ito.presets import PRESETS
+from markerfit.methods.ito.tables import ensemble_table, growth_table, member_table
+from markerfit.methods.search import Found, Offer, Training
+from markerfit.selection.criteria import CRITERIA
+from markerfit.selection.devices import require_device
+from markerfit.selection.univariate import TESTS
+
+_CHOICES: dict[str, Sequence[Any]] = {
+    "search": ("grid", "random"),
+    "voting": ("hard", "soft"),
+    "merge": tuple(MERGES),
+    "screen": (True, False),
+    "router": (True, False),
+}
+
+
+class ITOClassifier(MarkerClassifier):
+    """An ensemble found in a quick phase and then a tuned phase (Zahoor and Zafar 2020).
+
+    A member is a scaler, a gene selector, a number of genes and a learner. Each is scored on out-of-fold
+    predictions, with its genes chosen anew in every fold. An option left at None takes the preset's value.
+    The other parameters and attributes are :class:`~markerfit.methods.base.MarkerClassifier`'s.
+
+    Parameters
+    ----------
+    preset : "default", "paper", "ridge" or "elastic-net"
+        "default" averages the best third of a portfolio of linear members. "paper" is the published grid
+        and greedy vote. The last two are single tuned learners, as baselines.
+    search : "grid" or "random"
+        Every setting of a tuned learner, or ten of them.
+    quick_threshold, tuned_threshold : float
+        The rho that a member of that phase needs.
+    voting : "hard" or "soft"
+        Majority vote, or mean probability.
+    merge : "rebuild", "union" or "extend"
+        Start again from both phases' survivors, join the two ensembles, or add to the quick one.
+    screen : bool
+        Skip tuned vectors whose genes did poorly in the quick phase.
+    router : bool
+        Send samples like those that members get wrong to a model of their own.
+    quick_learners, tuned_learners : list
+        scikit-learn classifiers, ``(classifier, parameter grid)`` pairs, or markerfit learners.
+    selectors : list
+        Names of tests and criteria, or scikit-learn selectors, for both phases.
+    time_limit : float
+        Seconds after which the search stops and the best ensemble so far is fitted.
+    device : "cpu" or "cuda"
+        Where the information criteria run.
+
+    Attributes
+    ----------
+    members_, ensembles_, growth_ : DataFrame
+        Every member, every ensemble, and each step of building them. These hold selection scores, which
+        are optimistic; ``markerfit.evaluate`` gives the estimate.
+    stage_ : str
+        "final", or how far a stopped search got.
+
+    Examples
+    --------
+    >>> model = ITOClassifier().fit(X, y)  # doctest: +SKIP
+    >>> model.predict_proba(X_new)  # doctest: +SKIP
+    """
+
+    def __init__(
+        self,
+        preset: str = "default",
+        *,
+        search: str | None = None,
+        quick_threshold: float | None = None,
+        tuned_threshold: float | None = None,
+        voting: str | None = None,
+        merge: str | None = None,
+        screen: bool | None = None,
+        router: bool | None = None,
+        quick_learners: Sequence[Any] | None = None,
+        tuned_learners: Sequence[Any] | None = None,
+        selectors: Sequence[Any] | None = None,
+        time_limit: float | None = None,
+        device: str = "cpu",
+        normalize: str = "auto",
+        genes: Any = None,
+        max_genes: int | str | None = None,
+        positive: Any = None,
+        target_sensitivity: float | None = None,
+        target_specificity: float | None = None,
+        batch_correction: str | None = None,
+        n_jobs: int | None = None,
+        random_state: Any = 0,
+    ) -> None:
+        self.preset = preset
+        self.search = search
+        self.quick_threshold = quick_threshold
+        self.tuned_threshold = tuned_threshold
+        self.voting = voting
+        self.merge = merge
+        self.screen = screen
+        self.router = router
+        self.quick_learners = quick_learners
+        self.tuned_learners = tuned_learners
+        self.selectors = selectors
+        self.time_limit = time_limit
+        self.device = device
+        self.normalize = normalize
+        self.genes = genes
+        self.max_genes = max_genes
+        self.positive = positive
+        self.target_sensitivity = target_sensitivity
+        self.target_specificity = target_specificity
+        self.batch_correction = batch_correction
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    @property
+    def _method(self) -> str:  # type: ignore[override]
+        return {"default": "ito", "paper": "ito-paper"}.get(self.preset, self.preset)
+
+    def _wants_linear_panel(self) -> bool:
+        own_members = self.quick_learners, self.tuned_learners, self.selectors
+        return not self._plan().greedy and all(part is None for part in own_members)
+
+    def _search(self, training: Training, offer: Offer) -> Found:
+        search = Search(training, self._plan(), self.time_limit)
+        found = search.run(offer)
+        self.stage_ = search.stage
+        self.members_ = member_table(search)
+        self.ensembles_ = ensemble_table(search)
+        self.growth_ = growth_table(search)
+        return found
+
+    def _plan(self) -> Plan:
+        require_choice("preset", self.preset, PRESETS)
+        require_device(self.device)
+        if self.time_limit is not None and not self.time_limit > 0:
+            raise InputError(f"The time limit cannot be {self.time_limit}. Give a number of seconds above 0.")
+        changes = {name: value for name in _CHOICES if (value := getattr(self, name)) is not None}
+        for name, value in changes.items():
+            require_choice(name, value, _CHOICES[name])
+        plan = PRESETS[self.preset]()
+        quick = self._phase(plan.quick, self.quick_learners, self.quick_threshold)
+        tuned = self._phase(plan.tuned, self.tuned_learners, self.tuned_threshold)
+        return replace(plan, quick=quick, tuned=tuned, device=self.device, **changes)
+
+    def _phase(self, phase: Phase, learners: Sequence[Any] | None, threshold: float | None) -> Phase:
+        if threshold is not None and not 0 <= threshold <= 1:
+            raise InputError(f"The {phase.name} threshold cannot be {threshold}. Rho lies between 0 and 1.")
+        if learners is not None:
+            phase = replace(phase, learners=[_as_learner(learner) for learner in learners])
+        if self.selectors is not None:
+            for selector in self.selectors:
+                if not hasattr(selector, "get_support"):
+                    require_choice("A selector", selector, (*TESTS, *CRITERIA))
+            phase = replace(phase, selectors=list(self.selectors))
+        return replace(phase, threshold=threshold)
+
+
+def _as_learner(learner: Any) -> Learner:
+    from markerfit.learners.foreign import Foreign
+
+    if isinstance(learner, Learner):
+        return learner
+    return Foreign(*learner) if isinstance(learner, tuple) else Foreign(learner)
