@@ -1,16 +1,13 @@
-"""From floats to bit planes, a tile of genes at a time.
-
-``planes[tile, level, word, lane]`` has a bit set for each sample in which gene ``tile * TILE + lane`` is in
-bin ``level``. The last bin has no plane, because it holds the rest.
-"""
+"""From floats to bit planes, a tile of genes at a time."""
 
 import numpy as np
 
 from markerfit.runtime.jit import kernel
 from markerfit.runtime.threads import thread_map
 from markerfit.selection import cuts
-from markerfit.selection.cuts import WORD, Fold, sorting_network
-from markerfit.selection.lanes import TILE, aligned_empty, greater, if_at_least, lesser, load, spread, store
+from markerfit.selection.cuts import sorting_network
+from markerfit.selection.lanes import aligned_empty, greater, if_at_least, lesser, load, spread, store
+from markerfit.selection.layout import TILE, WORD, Fold
 from markerfit.selection.matrix import Strided, gene_spans
 
 _next_cut = kernel(cuts.next_cut)
@@ -106,13 +103,3 @@ def _pack(values: np.ndarray, fold: Fold, edges: np.ndarray, planes: np.ndarray)
                     bit = bit + bit
                 store(planes, level * n_words + word, from_here ^ above)
                 from_here = above
-
-
-@kernel(_nrt=False)
-def regroup(planes: np.ndarray, columns: np.ndarray, out: np.ndarray) -> None:
-    """Tile the planes of ``columns`` in that order."""
-    for gene in range(len(columns)):
-        tile, lane = columns[gene] // TILE, columns[gene] % TILE
-        for level in range(planes.shape[1]):
-            for word in range(planes.shape[2]):
-                out[gene // TILE, level, word, gene % TILE] = planes[tile, level, word, lane]

@@ -1,4 +1,7 @@
-"""Sums of n log n over the contingency tables of a tile of genes with one picked gene and the class."""
+"""Sums of n log n over the contingency tables of a tile of genes with one picked gene and the class.
+
+A cell is an AND and a count of bits. It is stored as a position in one table, where it is then looked up.
+"""
 
 from functools import lru_cache
 from typing import NamedTuple
@@ -7,8 +10,9 @@ import numpy as np
 
 from markerfit.runtime.jit import kernel
 from markerfit.selection.criteria import class_entropy, n_log_n
-from markerfit.selection.cuts import WORD, Fold
-from markerfit.selection.lanes import TILE, Lanes, aligned_empty, count_bits, load, spread, store, sum_entries
+from markerfit.selection.lanes import Lanes, aligned_empty, count_bits, load, spread, store, sum_entries
+from markerfit.selection.layout import TILE, Fold
+from markerfit.selection.partners import Partners
 
 MOST_PAIRS = 1 << 20
 
@@ -16,9 +20,9 @@ MOST_PAIRS = 1 << 20
 class Tables(NamedTuple):
     """What a fold's cells are looked up in.
 
-    ``entries`` has n log n, then from ``negated`` its negative. For two classes, from ``paired`` on, it has
-    ``f(a) + f(b) - f(a + b)`` at ``a * stride + b``, which makes three look-ups one; else ``stride`` is 0.
-    ``whole`` is n log n of all the rows.
+    ``entries`` has f(n) = n log n, then from ``negated`` on -f(n). For two classes, from ``paired`` on, it has
+    f(a) + f(b) - f(a + b) at ``a * stride + b``, which makes three look-ups one; otherwise ``stride`` is 0.
+    ``whole`` is f of the number of rows.
     """
 
     entries: np.ndarray
@@ -28,16 +32,6 @@ class Tables(NamedTuple):
     whole: int
     class_entropy: int
     words: np.ndarray
-
-
-class Partners(NamedTuple):
-    """Genes that others are tabulated against: ``masks[i, level, word]`` and ``sizes[i, level, class]``.
-
-    Partner 0 is constant, so that a table against it is one of the gene alone. Partner i + 1 is pick i.
-    """
-
-    masks: np.ndarray
-    sizes: np.ndarray
 
 
 def fold_tables(fold: Fold) -> Tables:
@@ -63,54 +57,10 @@ def _entries(sizes: tuple[int, ...]) -> tuple[np.ndarray, int, int, int, int, in
     )
 
 
-def new_partners(fold: Fold, levels: int, n_picks: int) -> Partners:
-    """Room for ``n_picks`` partners after the constant one."""
-    sizes = np.diff(fold.bounds)
-    partners = Partners(
-        np.zeros((n_picks + 1, levels, fold.words[-1]), dtype=np.uint32),
-        np.zeros((n_picks + 1, levels, len(sizes)), dtype=np.int64),
-    )
-    partners.masks[0, 0] = (1 << WORD) - 1
-    partners.masks[0, 0, fold.words[1:] - 1] = (1 << (1 + (sizes - 1) % WORD)) - 1
-    partners.sizes[0, 0] = sizes
-    return partners
-
-
 def new_cells(partners: Partners) -> np.ndarray:
     """One thread's working space for :func:`cell_sum`."""
     _, levels, n_classes = partners.sizes.shape
     return aligned_empty((levels * levels * (n_classes + 1), TILE), np.uint32)
-
-
-@kernel(_nrt=False)
-def add_partner(planes: np.ndarray, gene: int, words: np.ndarray, partners: Partners, slot: int) -> None:
-    """Make the gene at position ``gene`` of ``planes`` partner ``slot``."""
-    last = planes.shape[1]
-    for level in range(last + 1):
-        for code in range(len(words) - 1):
-            size = 0
-            for word in range(words[code], words[code + 1]):
-                if level == 0:
-                    partners.masks[slot, last, word] = partners.masks[0, 0, word]
-                if level < last:
-                    partners.masks[slot, level, word] = planes[gene // TILE, level, word, gene % TILE]
-                    partners.masks[slot, last, word] ^= partners.masks[slot, level, word]
-                bits = np.int64(partners.masks[slot, level, word])
-                while bits:
-                    bits &= bits - 1
-                    size += 1
-            partners.sizes[slot, level, code] = size
-
-
-@kernel(_nrt=False, forceinline=True)
-def _overlap(
-    planes: np.ndarray, plane: int, masks: np.ndarray, slot: int, level: int, start: int, stop: int
-) -> Lanes:
-    count = spread(0, planes)
-    for word in range(start, stop):
-        mask = spread(masks[np.uint64(slot), np.uint64(level), np.uint64(word)], planes)
-        count = count + count_bits(load(planes, plane + word) & mask)
-    return count
 
 
 @kernel(_nrt=False)
@@ -124,44 +74,77 @@ def cell_sum(
     cells: np.ndarray,
 ) -> Lanes:
     """With ``by_class``, -n H(y | gene, partner); else the sum of n log n over the gene-by-partner table."""
-    last, n_words, words = planes.shape[1], planes.shape[2], tables.words
-    first_plane, n_cells = tile * last * n_words, 0
-    for level in range(last + 1):
+    used = np.int64(0)
+    for level in range(partners.sizes.shape[1]):
+        mask, sizes = partners.masks[slot, level], partners.sizes[slot, level]
         size = 0
-        for code in range(len(words) - 1):
-            size += partners.sizes[slot, level, code]
+        for code in range(len(sizes)):
+            size += sizes[code]
         if size == 0:
             continue
         if by_class and not tables.stride:
-            totals = n_cells
-            for own in range(last + 1):
-                store(cells, totals + own, spread(tables.negated, cells))
-            n_cells += last + 1
-            for code in range(len(words) - 1):
-                rest = spread(partners.sizes[slot, level, code], cells)
-                for own in range(last + 1):
-                    plane, cell = first_plane + own * n_words, rest
-                    if own < last:
-                        cell = _overlap(
-                            planes, plane, partners.masks, slot, level, words[code], words[code + 1]
-                        )
-                    store(cells, n_cells, cell)
-                    store(cells, totals + own, load(cells, totals + own) + cell)
-                    rest, n_cells = rest - cell, n_cells + 1
+            used = _cells_by_class(planes[tile], mask, sizes, tables, cells, used)
+        else:
+            split, origin = (tables.words[1], tables.paired) if by_class else (0, 0)
+            whole = size + sizes[0] * (tables.stride - 1) if by_class else size
+            used = _joint_cells(planes[tile], mask, whole, split, tables.stride, origin, cells, used)
+    return sum_entries(tables.entries, cells, used)
+
+
+@kernel(_nrt=False, forceinline=True)
+def _joint_cells(
+    planes: np.ndarray,
+    mask: np.ndarray,
+    whole: int,
+    split: int,
+    stride: int,
+    origin: int,
+    cells: np.ndarray,
+    used: int,
+) -> int:
+    """One position for each bin, in which samples of the words before ``split`` count ``stride`` times.
+
+    Positions are linear in the counts, so the last bin's follows from that of the ``whole`` mask.
+    """
+    rest = spread(origin + whole, cells)
+    for level in range(len(planes)):
+        cell = _overlap(planes, level, mask, np.int64(0), split) * spread(stride, cells)
+        cell = cell + _overlap(planes, level, mask, split, len(mask))
+        store(cells, used + level, cell + spread(origin, cells))
+        rest = rest - cell
+    store(cells, used + len(planes), rest)
+    return used + len(planes) + 1
+
+
+@kernel(_nrt=False, forceinline=True)
+def _cells_by_class(
+    planes: np.ndarray, mask: np.ndarray, sizes: np.ndarray, tables: Tables, cells: np.ndarray, used: int
+) -> int:
+    """A negated position for each bin's total, then a position for each class and bin."""
+    levels, totals = len(planes) + 1, used
+    for level in range(levels):
+        store(cells, totals + level, spread(tables.negated, cells))
+    used += levels
+    for code in range(len(sizes)):
+        if sizes[code] == 0:
             continue
-        # A position among the pairs is linear in the two counts, so the last cell is still a subtraction.
-        split, origin = (words[1], tables.paired) if by_class else (0, 0)
-        if by_class:
-            size += partners.sizes[slot, level, 0] * (tables.stride - 1)
-        rest = spread(origin + size, cells)
-        for own in range(last):
-            plane = first_plane + own * n_words
-            cell = _overlap(planes, plane, partners.masks, slot, level, 0, split) * spread(
-                tables.stride, cells
-            )
-            cell = cell + _overlap(planes, plane, partners.masks, slot, level, split, n_words)
-            store(cells, n_cells, cell + spread(origin, cells))
-            rest, n_cells = rest - cell, n_cells + 1
-        store(cells, n_cells, rest)
-        n_cells += 1
-    return sum_entries(tables.entries, cells, n_cells)
+        rest = spread(sizes[code], cells)
+        for level in range(levels):
+            cell = rest
+            if level < len(planes):
+                cell = _overlap(planes, level, mask, tables.words[code], tables.words[code + 1])
+            store(cells, used + level, cell)
+            store(cells, totals + level, load(cells, totals + level) + cell)
+            rest = rest - cell
+        used += levels
+    return used
+
+
+@kernel(_nrt=False, forceinline=True)
+def _overlap(planes: np.ndarray, level: int, mask: np.ndarray, start: int, stop: int) -> Lanes:
+    count = spread(0, planes)
+    for word in range(start, stop):
+        count = count + count_bits(
+            load(planes, level * len(mask) + word) & spread(mask[np.uint64(word)], planes)
+        )
+    return count

@@ -15,7 +15,8 @@ MIM, MRMR, JMI, JMIM, CMIM = range(5)
 
 UNIT = 1 << 32
 LARGEST_SUM = 1 << 60
-PICKED = -(1 << 62)  # The score of a gene that is out of the running; no sum of terms brings it back.
+UNBOUNDED = 1 << 62
+PICKED = -UNBOUNDED  # The score of a gene that is out of the running; no sum of terms brings it back.
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,17 @@ def as_ranking(criterion: int, columns: np.ndarray, scores: np.ndarray, n_rows: 
     if criterion == MRMR:
         nats[1:] /= np.arange(1, len(nats))
     return Ranking(columns, nats)
+
+
+def term_offset(criterion: int, whole: int, class_entropy: int, relevance: int, alone: int) -> int:
+    """What turns a sum over a table with the picked gene s into a term, from s's ``relevance`` and ``alone``.
+
+    With f(n) = n log n, mRMR's n I(g; s) is f(n) + sum f(n_gs) - sum f(n_g) - sum f(n_s). The others use
+    I(g, s; y) = H(y) - H(y | g, s), and CMIM's I(g; y | s) is that less I(s; y).
+    """
+    if criterion == MRMR:
+        return whole - alone
+    return class_entropy - relevance if criterion == CMIM else class_entropy
 
 
 def n_log_n(n: int) -> np.ndarray:

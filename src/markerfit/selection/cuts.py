@@ -1,37 +1,8 @@
-"""Where a gene's sorted values are cut into bins, and where its samples go in a bit plane.
-
-The CPU and the GPU both compile :func:`next_cut`.
-"""
+"""Sorting a gene's values and cutting them into bins. The CPU and the GPU both compile :func:`next_cut`."""
 
 from functools import lru_cache
-from typing import NamedTuple
 
 import numpy as np
-
-from markerfit.selection.matrix import rows_by_class
-
-MAX_BINS = 16
-WORD = 32
-
-
-class Fold(NamedTuple):
-    """Training rows sorted by class, without the absent classes.
-
-    Class c has ``rows[bounds[c]:bounds[c + 1]]``, as the bits of words ``words[c]:words[c + 1]``.
-    """
-
-    rows: np.ndarray
-    bounds: np.ndarray
-    words: np.ndarray
-
-
-def lay_out(y: np.ndarray, n_classes: int, rows: np.ndarray | None) -> Fold:
-    """Start each class on a word of its own, so that counting by class needs no mask."""
-    rows, bounds = rows_by_class(y, n_classes, rows)
-    bounds = np.unique(bounds)
-    words = np.zeros_like(bounds)
-    np.cumsum(-(-np.diff(bounds) // WORD), out=words[1:])
-    return Fold(rows, bounds, words)
 
 
 def next_cut(ordered: np.ndarray, lane: int, n: int, level: int, bins: int, previous: int) -> int:

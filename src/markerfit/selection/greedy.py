@@ -5,26 +5,16 @@ from typing import NamedTuple
 import numpy as np
 
 from markerfit.runtime.jit import kernel
-from markerfit.selection.contingency import Partners, Tables, add_partner, cell_sum
-from markerfit.selection.criteria import CMIM, JMI, MRMR, PICKED
-from markerfit.selection.lanes import TILE, Lanes, if_at_least, largest, lesser, load, spread, store
+from markerfit.selection import criteria, partners
+from markerfit.selection.contingency import Tables, cell_sum
+from markerfit.selection.criteria import JMI, MRMR, PICKED
+from markerfit.selection.lanes import Lanes, if_at_least, largest, lesser, load, spread, store
+from markerfit.selection.layout import TILE
+from markerfit.selection.partners import Partners
+from markerfit.selection.pool import Pool
 
-
-class Pool(NamedTuple):
-    """Candidate genes in tiles. ``seen`` and ``ceiling`` have an entry a tile, the other vectors one a gene.
-
-    ``running`` holds a gene's terms for the first ``seen`` picks. That is its score, plus for mRMR its
-    ``relevance`` once for each pick. Except for JMI later terms can only lower it, so the largest ``running``
-    bounds a tile that is behind. ``alone`` is the sum of n log n over the gene's bins.
-    """
-
-    planes: np.ndarray
-    columns: np.ndarray
-    relevance: np.ndarray
-    alone: np.ndarray
-    running: np.ndarray
-    seen: np.ndarray
-    ceiling: np.ndarray
+_add_partner = kernel(partners.add_partner, _nrt=False)
+_term_offset = kernel(criteria.term_offset)
 
 
 class Picks(NamedTuple):
@@ -37,80 +27,44 @@ class Picks(NamedTuple):
 
 
 @kernel(_nrt=False)
-def extend(
-    pool: Pool, criterion: int, tables: Tables, picks: Picks, start: int, stop: int, cells: np.ndarray
-) -> None:
-    """Make picks ``start`` to ``stop``, after the first. For mRMR the pool is in order of relevance."""
-    for step in range(start, stop):
-        best, winner, weight = PICKED, 0, step if criterion == MRMR else 0
-        for tile in range(len(pool.planes)):
-            rise = weight * pool.relevance[tile * TILE]
-            if criterion != JMI and pool.ceiling[tile] + rise < best:
-                continue
-            running, seen = load(pool.running, tile), pool.seen[tile]
-            rises = load(pool.relevance, tile) * spread(weight, running)
-            while True:
-                score = largest(running + rises)
-                if (criterion != JMI or seen == step) and score <= best:
-                    if score < best or _lowest(pool, tile, running + rises, score) > pool.columns[winner]:
-                        break
-                if seen == step:
-                    best, winner = score, tile * TILE
-                    column = _lowest(pool, tile, running + rises, score)
-                    while pool.columns[winner] != column:
-                        winner += 1
-                    break
-                term = cell_sum(pool.planes, tile, picks.partners, seen + 1, tables, criterion != MRMR, cells)
-                term = term + spread(picks.offsets[seen], term)
-                if criterion == MRMR:
-                    running = running + load(pool.alone, tile) - term
-                else:
-                    running = running + term if criterion == JMI else lesser(running, term)
-                seen += 1
-            store(pool.running, tile, running)
-            pool.seen[tile], pool.ceiling[tile] = seen, score - rise
-        record(pool, criterion, tables, picks, step, winner, best)
-
-
-@kernel(_nrt=False, forceinline=True)
-def _lowest(pool: Pool, tile: int, scores: Lanes, score: int) -> int:
-    """The lowest column among the tile's genes that reach ``score``."""
-    negated = spread(0, scores) - load(pool.columns, tile)
-    return -largest(if_at_least(scores, spread(score, scores), negated, spread(PICKED, scores)))
+def measure(pool: Pool, first: int, last: int, constant: Partners, tables: Tables, cells: np.ndarray) -> None:
+    """Fill in the pool's ``relevance`` and ``alone`` for tiles ``first`` to ``last``."""
+    for tile in range(first, last):
+        for by_class in (True, False):
+            total = cell_sum(pool.planes, tile, constant, np.int64(0), tables, by_class, cells)
+            if by_class:
+                store(pool.relevance, tile, total + spread(tables.class_entropy, total))
+            else:
+                store(pool.alone, tile, total)
 
 
 @kernel(_nrt=False)
 def record(
-    pool: Pool, criterion: int, tables: Tables, picks: Picks, step: int, winner: int, score: int
+    pool: Pool, criterion: int, tables: Tables, picks: Picks, step: int, gene: int, score: int
 ) -> None:
-    """Make the gene at position ``winner`` of the pool pick ``step``."""
-    picks.columns[step], picks.scores[step], pool.running[winner] = pool.columns[winner], score, PICKED
-    add_partner(pool.planes, winner, tables.words, picks.partners, step + 1)
-    if criterion == MRMR:  # n I(f; s) = f(n) + sum f(n_fs) - sum f(n_f) - sum f(n_s)
-        picks.offsets[step] = tables.whole - pool.alone[winner]
-    else:  # I(f, s; y) = H(y) - H(y | f, s), and I(f; y | s) = I(f, s; y) - I(s; y)
-        picks.offsets[step] = tables.class_entropy - (pool.relevance[winner] if criterion == CMIM else 0)
+    """Make the gene at position ``gene`` of the pool pick ``step``."""
+    picks.columns[step], picks.scores[step], pool.running[gene] = pool.columns[gene], score, PICKED
+    _add_partner(pool.planes, gene, tables.words, picks.partners.masks, picks.partners.sizes, step + 1)
+    picks.offsets[step] = _term_offset(
+        criterion, tables.whole, tables.class_entropy, pool.relevance[gene], pool.alone[gene]
+    )
 
 
 @kernel(_nrt=False)
-def measure(
-    planes: np.ndarray,
-    start: int,
-    stop: int,
-    partners: Partners,
-    tables: Tables,
-    cells: np.ndarray,
-    relevance: np.ndarray,
-    alone: np.ndarray,
+def extend(
+    pool: Pool, criterion: int, tables: Tables, picks: Picks, start: int, stop: int, cells: np.ndarray
 ) -> None:
-    """Fill in ``relevance`` and ``alone`` for tiles ``start`` to ``stop``."""
-    for tile in range(start, stop):
-        for by_class in (True, False):
-            total = cell_sum(planes, tile, partners, np.int64(0), tables, by_class, cells)
-            if by_class:
-                store(relevance, tile, total + spread(tables.class_entropy, total))
-            else:
-                store(alone, tile, total)
+    """Make picks ``start`` to ``stop``, after the first."""
+    for step in range(start, stop):
+        best, winner = np.int64(PICKED), 0
+        for tile in range(len(pool.planes)):
+            if _may_reach(pool, tile, criterion, step, best):
+                score, gene = _contest(
+                    pool, tile, criterion, tables, picks, step, best, pool.columns[winner], cells
+                )
+                if gene >= 0:
+                    best, winner = score, gene
+        record(pool, criterion, tables, picks, step, winner, best)
 
 
 @kernel(_nrt=False)
@@ -118,31 +72,79 @@ def challenge(
     pool: Pool,
     first: int,
     last: int,
+    criterion: int,
     tables: Tables,
     picks: Picks,
     start: int,
     stop: int,
     cells: np.ndarray,
-    after: np.ndarray,
     rivals: np.ndarray,
 ) -> None:
-    """Check guessed JMI picks ``start`` to ``stop`` against tiles ``first`` to ``last``, in column order.
+    """Play the guessed picks ``start`` to ``stop`` on tiles ``first`` to ``last``.
 
-    ``after`` gets the sums with those picks' terms, and ``rivals`` a tile's column that beats a guess, or -1.
+    A tile that holds a gene better than some guess stops there, and its entry of ``rivals`` names the gene.
     """
     for tile in range(first, last):
-        running, rivals[tile] = load(pool.running, tile), -1
         for step in range(start, stop):
-            score, guess = largest(running), picks.columns[step]
-            if score >= picks.scores[step]:
-                column = _lowest(pool, tile, running, score)
-                if score > picks.scores[step] or column < guess:
-                    rivals[tile] = column
-                    break
-                if guess // TILE == tile:
-                    store(after, tile, running)
-                    after[guess] = PICKED
-                    running = load(after, tile)
-            term = cell_sum(pool.planes, tile, picks.partners, step + 1, tables, np.bool_(True), cells)
-            running = running + term + spread(picks.offsets[step], term)
-        store(after, tile, running)
+            best, guess = picks.scores[step], picks.columns[step]
+            if _may_reach(pool, tile, criterion, step, best):
+                _, gene = _contest(pool, tile, criterion, tables, picks, step, best, guess, cells)
+                if gene >= 0:
+                    if pool.columns[gene] != guess:
+                        rivals[tile] = gene
+                        break
+                    pool.running[gene] = PICKED
+
+
+@kernel(_nrt=False, forceinline=True)
+def _may_reach(pool: Pool, tile: int, criterion: int, step: int, best: int) -> bool:
+    rise = step * pool.relevance[tile * TILE] if criterion == MRMR else 0
+    return criterion == JMI or pool.ceiling[tile] + rise >= best
+
+
+@kernel(_nrt=False, forceinline=True)
+def _contest(
+    pool: Pool,
+    tile: int,
+    criterion: int,
+    tables: Tables,
+    picks: Picks,
+    step: int,
+    best: int,
+    best_column: int,
+    cells: np.ndarray,
+) -> tuple[int, int]:
+    """The score and position of the tile's best gene if it is no worse than ``best``; else position -1.
+
+    Terms are added only until the tile is known to lose.
+    """
+    running, seen, gene = load(pool.running, tile), pool.seen[tile], -1
+    weight = step if criterion == MRMR else 0
+    rises = load(pool.relevance, tile) * spread(weight, running)
+    while True:
+        if criterion != JMI or seen == step:
+            score = largest(running + rises)
+            if score < best or (score == best and _lowest(pool, tile, running + rises, score) > best_column):
+                break
+            if seen == step:
+                gene, column = tile * TILE, _lowest(pool, tile, running + rises, score)
+                while pool.columns[gene] != column:
+                    gene += 1
+                break
+        term = cell_sum(pool.planes, tile, picks.partners, seen + 1, tables, criterion != MRMR, cells)
+        term = term + spread(picks.offsets[seen], term)
+        if criterion == MRMR:
+            running = running + load(pool.alone, tile) - term
+        else:
+            running = running + term if criterion == JMI else lesser(running, term)
+        seen += 1
+    store(pool.running, tile, running)
+    pool.seen[tile], pool.ceiling[tile] = seen, score - weight * pool.relevance[tile * TILE]
+    return score, gene
+
+
+@kernel(_nrt=False, forceinline=True)
+def _lowest(pool: Pool, tile: int, scores: Lanes, score: int) -> int:
+    """The lowest column among the tile's genes that reach ``score``."""
+    negated = spread(0, scores) - load(pool.columns, tile)
+    return -largest(if_at_least(scores, spread(score, scores), negated, spread(PICKED, scores)))

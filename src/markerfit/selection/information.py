@@ -10,10 +10,12 @@ from markerfit.errors import InputError, require_choice
 from markerfit.runtime.threads import spans, thread_map
 from markerfit.selection.binning import bit_planes
 from markerfit.selection.criteria import CRITERIA, LARGEST_SUM, UNIT, Ranking
-from markerfit.selection.cuts import MAX_BINS, Fold, lay_out
 from markerfit.selection.devices import require_device
+from markerfit.selection.layout import Fold, lay_out
 from markerfit.selection.matrix import VALUES_A_THREAD, strided
 from markerfit.selection.search import Search
+
+MAX_BINS = 16
 
 
 def rank_features(

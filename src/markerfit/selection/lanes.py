@@ -15,7 +15,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-TILE = 32
+from markerfit.selection.layout import TILE
 
 
 class Lanes(types.Type):

@@ -1,19 +1,24 @@
 """One fold's search on the CPU: which genes the greedy loop sees, in what order, and on which threads."""
 
+from functools import cached_property
+
 import numpy as np
 
-from markerfit.runtime.threads import spans, thread_map
-from markerfit.selection.binning import regroup
-from markerfit.selection.contingency import fold_tables, new_cells, new_partners
-from markerfit.selection.criteria import CMIM, JMI, JMIM, MIM, PICKED, Ranking, as_ranking
-from markerfit.selection.cuts import Fold
-from markerfit.selection.greedy import Picks, Pool, challenge, extend, measure, record
-from markerfit.selection.lanes import TILE, aligned_empty
+from markerfit.runtime.events import stop_if_asked
+from markerfit.runtime.threads import available_threads, spans, thread_map
+from markerfit.selection.contingency import fold_tables, new_cells
+from markerfit.selection.criteria import JMI, MIM, MRMR, PICKED, Ranking, as_ranking
+from markerfit.selection.greedy import Picks, challenge, extend, measure, record
+from markerfit.selection.layout import TILE, Fold
 from markerfit.selection.matrix import gene_spans
 from markerfit.selection.ordering import top
+from markerfit.selection.partners import Partners, new_partners
+from markerfit.selection.pool import Pool, new_pool, restart, take
 
 SHORTLIST = 512
-MOST_GUESSES = 48
+GUESS_FROM = 16 * SHORTLIST  # With fewer genes, guessing costs more than it saves.
+PLAIN_PICKS = 3  # Before these, the scores say too little about who wins next.
+MOST_GUESSES = 64
 WORDS_A_CALL = 1 << 32  # Ctrl-C is only noticed between calls of a kernel.
 
 
@@ -21,112 +26,104 @@ class Search:
     """Ranks the genes of one fold's bit planes by any criterion."""
 
     def __init__(self, planes: np.ndarray, n_genes: int, fold: Fold) -> None:
-        self.planes, self.n_genes, self.fold = planes, n_genes, fold
-        self.levels = planes.shape[1] + 1
-        self.tables = fold_tables(fold)
-        self.relevance, self.alone = aligned_empty((2, len(planes) * TILE), np.int64)
-        constant = new_partners(fold, self.levels, 0)
+        self.n_genes, self.fold, self.tables = n_genes, fold, fold_tables(fold)
+        self.by_column = pool = new_pool(planes)
+        constant = self._partners(0)
         thread_map(
-            lambda tiles: measure(
-                planes,
-                tiles.start,
-                tiles.stop,
-                constant,
-                self.tables,
-                new_cells(constant),
-                self.relevance,
-                self.alone,
-            ),
+            lambda tiles: measure(pool, tiles.start, tiles.stop, constant, self.tables, new_cells(constant)),
             gene_spans(planes[0].size, len(planes)),
         )
-        self._by_relevance: tuple[np.ndarray, np.ndarray] | None = None
+        self.relevance = pool.relevance[:n_genes]
+
+    @cached_property
+    def by_relevance(self) -> Pool:
+        """In this order weak genes share tiles, which can be skipped whole."""
+        return take(self.by_column, np.argsort(-self.relevance))
 
     def rank(self, criterion: int, k: int) -> Ranking:
         """The first ``k`` picks."""
-        relevance = self.relevance[: self.n_genes]
         if criterion == MIM:
-            columns = top(relevance, k)
-            return as_ranking(MIM, columns, relevance[columns], len(self.fold.rows))
-        picks = Picks(*np.zeros((3, k), dtype=np.int64), new_partners(self.fold, self.levels, k))
-        pool = self._first_pool(criterion)
-        first = int(relevance.argmax())
+            columns = top(self.relevance, k)
+            return as_ranking(MIM, columns, self.relevance[columns], len(self.fold.rows))
+        pool = self.by_column if criterion == JMI else self.by_relevance
+        restart(pool, criterion, self.n_genes)
+        columns, scores, offsets = np.zeros((3, k), dtype=np.int64)
+        picks = Picks(columns, scores, offsets, self._partners(k))
+        first = self.relevance.argmax()
         record(
-            pool, criterion, self.tables, picks, 0, int((pool.columns == first).argmax()), relevance[first]
+            pool, criterion, self.tables, picks, 0, (pool.columns == first).argmax(), self.relevance[first]
         )
-        if criterion == JMI and self.n_genes > 16 * SHORTLIST:
-            self._guess_and_check(pool, picks)
-        else:
-            cells = new_cells(picks.partners)
-            for steps in spans(k - 1, WORDS_A_CALL // (self.planes.size * self.levels)):
-                extend(pool, criterion, self.tables, picks, steps.start + 1, steps.stop + 1, cells)
-        return as_ranking(criterion, picks.columns, picks.scores, len(self.fold.rows))
+        # JMIM and CMIM skip most of their work, and mRMR often does; JMI cannot.
+        guess = self.n_genes >= GUESS_FROM and (
+            criterion == JMI or (criterion == MRMR and available_threads() > 1)
+        )
+        self._extend(pool, criterion, picks, 1, min(k, PLAIN_PICKS) if guess else k)
+        if guess:
+            self._guess_and_check(pool, criterion, picks)
+        return as_ranking(criterion, columns, scores, len(self.fold.rows))
 
-    def _first_pool(self, criterion: int) -> Pool:
-        """JMI scores every gene at every step. For the others, weak genes share tiles that can be skipped."""
-        if criterion == JMI:
-            pool = self._pool(self.planes, np.arange(len(self.relevance)), self.relevance, self.alone)
-        else:
-            if self._by_relevance is None:
-                self._by_relevance = self._regroup(np.argsort(-self.relevance[: self.n_genes]))
-            planes, columns = self._by_relevance
-            pool = self._pool(planes, columns, self.relevance[columns], self.alone[columns])
-        pool.running[:] = pool.relevance if criterion == CMIM else -PICKED if criterion == JMIM else 0
-        pool.running[self.n_genes :] = PICKED
-        return pool
+    def _partners(self, n_picks: int) -> Partners:
+        _, planes, n_words, _ = self.by_column.planes.shape
+        return new_partners(np.diff(self.fold.bounds), n_words, planes + 1, n_picks)
 
-    def _regroup(self, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The planes of these columns, and the columns, with the last one repeated to fill its tile."""
-        columns = np.concatenate([columns, np.full(-len(columns) % TILE, columns[-1])])
-        planes = aligned_empty((len(columns) // TILE, *self.planes.shape[1:]), np.uint32)
-        regroup(self.planes, columns, planes)
-        return planes, columns
+    def _extend(self, pool: Pool, criterion: int, picks: Picks, start: int, stop: int) -> None:
+        cells = new_cells(picks.partners)
+        for steps in spans(stop - start, WORDS_A_CALL // (pool.planes.size * (pool.planes.shape[1] + 1))):
+            stop_if_asked()
+            extend(pool, criterion, self.tables, picks, start + steps.start, start + steps.stop, cells)
 
-    @staticmethod
-    def _pool(planes: np.ndarray, columns: np.ndarray, relevance: np.ndarray, alone: np.ndarray) -> Pool:
-        seen, ceiling = np.zeros(len(planes), dtype=np.int64), np.full(len(planes), -PICKED)
-        return Pool(planes, columns, relevance, alone, aligned_empty(columns.shape, np.int64), seen, ceiling)
-
-    def _guess_and_check(self, pool: Pool, picks: Picks) -> None:
-        """Guess a run of JMI picks from the leading genes, then check the run against all of them.
+    def _guess_and_check(self, pool: Pool, criterion: int, picks: Picks) -> None:
+        """Guess a run of picks from the leading genes, then check the run against all of them.
 
         The picks are those of the plain loop. But a tile takes a whole run while it is in the cache, and
         threads meet once a run instead of once a pick.
         """
-        after, rivals = (
-            aligned_empty(pool.running.shape, np.int64),
-            np.empty(len(pool.planes), dtype=np.int64),
-        )
-        # The first pick is certain, and checking it is the way to add its terms.
-        pool.running[picks.columns[0]], relevance, picks.scores[0] = 1, picks.scores[0], 1
-        start, stop, k = 0, 1, len(picks.columns)
-        while True:
-            thread_map(
-                lambda tiles, pool=pool, start=start, stop=stop, after=after: challenge(
-                    pool,
-                    tiles.start,
-                    tiles.stop,
-                    self.tables,
-                    picks,
-                    start,
-                    stop,
-                    new_cells(picks.partners),
-                    after,
-                    rivals,
-                ),
-                gene_spans((stop - start) * self.planes[0].size, len(self.planes)),
-            )
-            if rivals.max() < 0:
-                pool, after = pool._replace(running=after), pool.running
-                start, stop = stop, min(k, stop + min(2 * (stop - start), MOST_GUESSES))
-                if start == k:
+        start, length = PLAIN_PICKS, 1
+        while start < len(picks.columns):
+            shortlist, length = self._leaders(pool, criterion, start), min(2 * length, MOST_GUESSES)
+            while True:
+                stop = min(start + length, len(picks.columns))
+                self._extend(_shortlisted(pool, criterion, shortlist), criterion, picks, start, stop)
+                trial, rivals = self._check(pool, criterion, picks, start, stop)
+                if not len(rivals):
                     break
-                shortlist = top(pool.running[: self.n_genes], SHORTLIST)
-            else:
-                shortlist = np.union1d(shortlist, rivals[rivals >= 0])
-                stop = start + (stop - start + 1) // 2
-            planes, columns = self._regroup(shortlist)
-            leading = self._pool(planes, columns, self.relevance[columns], self.alone[columns])
-            leading.running[:], leading.seen[:] = pool.running[columns], start
-            leading.running[len(shortlist) :] = PICKED
-            extend(leading, JMI, self.tables, picks, start, stop, new_cells(picks.partners))
-        picks.scores[0] = relevance
+                shortlist, length = np.union1d(shortlist, rivals), max(1, length // 2)
+            pool, start = trial, stop
+
+    def _leaders(self, pool: Pool, criterion: int, start: int) -> np.ndarray:
+        """The positions of the genes most likely to be picked next, in the pool's order."""
+        if criterion == JMI:
+            return np.sort(top(pool.running[: self.n_genes], SHORTLIST))
+        # A tile that has fallen far behind did so by losing. The others' mean redundancy is a fair estimate.
+        contending = max(SHORTLIST + start, TILE * (1 + np.flatnonzero(2 * pool.seen >= start - 1)[-1]))
+        genes = slice(min(contending, self.n_genes))
+        seen = np.repeat(np.maximum(pool.seen, 1), TILE)[genes]
+        return np.sort(top(pool.relevance[genes] + pool.running[genes] / seen, SHORTLIST))
+
+    def _check(
+        self, pool: Pool, criterion: int, picks: Picks, start: int, stop: int
+    ) -> tuple[Pool, np.ndarray]:
+        """A copy of the pool after the guessed picks, and the positions of genes that beat any of them."""
+        trial = pool._replace(running=pool.running.copy(), seen=pool.seen.copy(), ceiling=pool.ceiling.copy())
+        rivals = np.full(len(pool.planes), -1, dtype=np.int64)
+
+        def play(tiles: slice) -> None:
+            stop_if_asked()
+            cells = new_cells(picks.partners)
+            challenge(
+                trial, tiles.start, tiles.stop, criterion, self.tables, picks, start, stop, cells, rivals
+            )
+
+        thread_map(play, gene_spans((stop - start) * pool.planes[0].size, len(pool.planes)))
+        return trial, rivals[rivals >= 0]
+
+
+def _shortlisted(pool: Pool, criterion: int, genes: np.ndarray) -> Pool:
+    few = take(pool, genes)
+    restart(few, criterion, len(genes))
+    running = few.running[: len(genes)]
+    if criterion == JMI:
+        running[:], few.seen[:] = pool.running[genes], pool.seen[0]
+    else:  # The genes come from tiles that have seen different picks, so they start again.
+        running[pool.running[genes] < PICKED // 2] = PICKED
+    return few
