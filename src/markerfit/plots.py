@@ -1,0 +1,146 @@
+"""The report's figures, for your own layouts.
+
+Each function draws on ``ax`` and returns it; without one it makes a new pyplot figure. Fonts and sizes follow
+your matplotlib settings, which are left as they are. A result with nothing to show raises ``InputError``.
+"""
+
+from typing import Any
+
+from matplotlib.axes import Axes
+
+from markerfit.errors import InputError
+from markerfit.model.locked import Model
+from markerfit.report.charts import calls, cohort, discrimination, genes, rivals, search
+from markerfit.report.charts.chart import Chart
+from markerfit.validation.results import Comparison, Evaluation, PermutationTest, Scored, Validation
+
+
+def roc(result: Scored | Comparison, ax: Axes | None = None) -> Axes:
+    """The ROC curve of an evaluation or validation with its 95% band, or one curve for each compared method."""
+    return _drawn(discrimination.roc(result), ax)
+
+
+def precision_recall(result: Scored | Comparison, ax: Axes | None = None) -> Axes:
+    """Precision against recall, for the same results as :func:`roc`."""
+    return _drawn(discrimination.precision_recall(result), ax)
+
+
+def confusion(result: Scored, ax: Axes | None = None) -> Axes:
+    """The confusion matrix of an evaluation or validation, shaded by each row's shares."""
+    return _drawn(calls.confusion(result), ax)
+
+
+def calibration(result: Scored, ax: Axes | None = None) -> Axes:
+    """Observed against stated probability: of the positive class or, with more classes, of the likeliest."""
+    return _drawn(calls.calibration(result), ax)
+
+
+def decision_curve(result: Scored, ax: Axes | None = None) -> Axes:
+    """Net benefit against threshold for two classes, at the result's prevalence if it has one."""
+    return _drawn(calls.decision_curve(result), ax)
+
+
+def probabilities(result: Scored, ax: Axes | None = None) -> Axes:
+    """Each held-out sample's probability, by true class, with the wrong calls marked."""
+    return _drawn(calls.probabilities(result), ax)
+
+
+def pca(X: Any, groups: Any, ax: Axes | None = None) -> Axes:
+    """The samples on two principal components.
+
+    Parameters
+    ----------
+    X : DataFrame or array, samples x genes
+        Values as stored. They are normalised here.
+    groups : one class or batch a sample, which sets its colour
+    """
+    return _drawn(cohort.pca(cohort.project(X, groups), X, groups, "class"), ax)
+
+
+def heat_map(model: Any, X: Any, y: Any, ax: Axes | None = None, *, count: int = 30) -> Axes:
+    """The signature's leading genes across the samples.
+
+    Parameters
+    ----------
+    model : Model or fitted classifier
+    X : DataFrame or array, samples x genes
+    y : one class a sample
+    count : int
+        How many genes to show.
+    """
+    return _drawn(cohort.heat_map(_locked(model), X, y, count), ax)
+
+
+def selection_frequency(
+    evaluation: Evaluation, ax: Axes | None = None, *, model: Any = None, count: int = 30
+) -> Axes:
+    """The share of folds that used each of ``count`` genes: the commonest, or the leading ones of ``model``."""
+    return _drawn(genes.selection_frequency(evaluation, model and _locked(model), count), ax)
+
+
+def panel_size(evaluation: Evaluation, ax: Axes | None = None, *, model: Any = None) -> Axes:
+    """The nested scores of each panel size, with the size of ``model`` marked. It needs ``max_genes``."""
+    return _drawn(genes.panel_size(evaluation, model and _locked(model)), ax)
+
+
+def gene_shift(validation: Validation, ax: Axes | None = None, *, model: Any = None, count: int = 30) -> Axes:
+    """How far ``count`` genes lie from their training means: the furthest, or the leading ones of ``model``."""
+    return _drawn(genes.gene_shift(validation, model and _locked(model), count), ax)
+
+
+def members(classifier: Any, ax: Axes | None = None, *, phase: str = "quick") -> Axes:
+    """The selection scores of a fitted ITO classifier's members, in the "quick" or the "tuned" ``phase``."""
+    return _drawn(search.members(classifier, phase), ax)
+
+
+def growth(classifier: Any, ax: Axes | None = None, *, metric: str = "rho") -> Axes:
+    """Each ITO ensemble's selection score as members join; ``metric`` is "rho", "mcc" or "accuracy"."""
+    return _drawn(search.growth(classifier, metric), ax)
+
+
+def permutation_null(test: PermutationTest, ax: Axes | None = None) -> Axes:
+    """The true labels' MCC among those of shuffled labels."""
+    return _drawn(rivals.permutation_null(test), ax)
+
+
+def forest(*results: rivals.Rival, ax: Axes | None = None, metric: str = "mcc") -> Axes:
+    """Estimates with their intervals, one a row.
+
+    Parameters
+    ----------
+    *results : Evaluation, Validation, Comparison, Baseline or BatchAudit
+    metric : "mcc", "accuracy", "balanced_accuracy" or "auc"
+    """
+    return _drawn(rivals.forest(*results, metric=metric), ax)
+
+
+def differences(comparison: Comparison, ax: Axes | None = None, *, metric: str = "mcc") -> Axes:
+    """The paired difference in ``metric`` between each two methods, with its interval."""
+    return _drawn(rivals.differences(comparison, metric), ax)
+
+
+def fold_scores(comparison: Comparison, ax: Axes | None = None, *, metric: str = "mcc") -> Axes:
+    """Each method's ``metric`` in each fold: mcc, accuracy, ppv, tpr, tnr, fnr, fpr or n_genes."""
+    return _drawn(rivals.fold_scores(comparison, metric), ax)
+
+
+def fold_times(comparison: Comparison, ax: Axes | None = None) -> Axes:
+    """Each method's training and testing time in each fold."""
+    return _drawn(rivals.fold_times(comparison), ax)
+
+
+def _locked(model: Any) -> Model:
+    locked = getattr(model, "model_", model)
+    if not isinstance(locked, Model):
+        raise InputError(f"Expected a model or a fitted markerfit classifier, not {type(model).__name__}.")
+    return locked
+
+
+def _drawn(chart: Chart, ax: Axes | None) -> Axes:
+    if ax is None:
+        from matplotlib import pyplot
+
+        size = (8 if chart.wide else 4.8, 1.3 * chart.height + 1.2)
+        ax = pyplot.subplots(figsize=size, layout="constrained")[1]
+    chart.draw(ax)
+    return ax

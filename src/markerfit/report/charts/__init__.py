@@ -1,0 +1,1 @@
+"""One function a figure. Each returns a chart: its numbers, its reading guide, and how to draw it."""

@@ -1,0 +1,147 @@
+"""What the figures share: their form, their colours, and labels that stay plain text."""
+
+import unicodedata
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+
+from markerfit.errors import InputError
+
+# Okabe and Ito's colours, less the yellow that fades on white. Markers and dashes tell further groups apart.
+BLUE, VERMILION, GREEN, PURPLE, ORANGE, SKY = "#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9"
+INK, GREY, FAINT = "#22272E", "#7A828C", "#E3E6EA"
+COLOURS = (BLUE, VERMILION, GREEN, PURPLE, ORANGE, SKY, INK)
+MARKERS = "o^sDvPX<>p*h"
+MOST_GROUPS = len(MARKERS)
+REFERENCE: dict[str, Any] = {"color": GREY, "linewidth": 0.8, "linestyle": (0, (3, 3)), "zorder": 1}
+AS_TEXT: dict[str, Any] = {"parse_math": False, "usetex": False}
+ROW_INCHES = 0.17
+_LEGEND_EMS = 28
+
+
+class UnsuitedError(InputError):
+    """The result has nothing for this figure to show. The report then leaves the figure out."""
+
+
+@dataclass(frozen=True, eq=False)
+class Chart:
+    """A figure before it is drawn."""
+
+    title: str
+    guide: str  # one sentence on how to read it
+    table: pd.DataFrame
+    draw: Callable[[Axes], None]
+    height: float = 2.3  # of the axes, in inches
+    wide: bool = False  # two columns of a journal page, not one
+
+
+def colour(number: int) -> str:
+    return COLOURS[number % len(COLOURS)]
+
+
+def dots(number: int, count: int) -> dict[str, Any]:
+    """How to plot the samples of a group, among ``count`` samples in all."""
+    return {
+        "linestyle": "",
+        "marker": MARKERS[number % len(MARKERS)],
+        "color": colour(number),
+        "markersize": 4.2 if count <= 300 else 2.5,
+        "markeredgewidth": 0,
+        "alpha": 0.8,
+        "rasterized": count > 1000,  # Each vector marker adds 100 bytes to the page.
+    }
+
+
+def ems(text: str) -> float:
+    """A generous guess at a text's width. Measuring would need a layout pass, and the reader's fonts."""
+    return sum(
+        1.0 if letter in "MWmw" or unicodedata.east_asian_width(letter) in "WF"
+        else 0.72 if letter.isupper()
+        else 0.32 if letter in " .,:()ijlt"
+        else 0.58
+        for letter in text
+    )  # fmt: skip
+
+
+def shortened(name: object, room: float = 13) -> str:
+    """A name on one line of at most ``room`` ems. It loses its middle, since names often differ at the end."""
+    text = "".join(letter if letter.isprintable() else " " for letter in str(name))
+    kept = min(len(text), int(4 * room))
+    short = text
+    while ems(short) > room and kept > 3:
+        kept -= 1
+        short = f"{text[: kept - kept // 3]}…{text[-(kept // 3) :]}"
+    return short
+
+
+def name_rows(ax: Axes, names: Iterable[object], room: float = 13) -> None:
+    """Label the rows 0, 1, ... from the top."""
+    labels = [shortened(name, room) for name in names]
+    ax.set_yticks(range(len(labels)), labels, **AS_TEXT)
+    ax.set_ylim(len(labels) - 0.5, -0.5)
+    ax.tick_params(axis="y", length=0)
+
+
+def name_columns(ax: Axes, places: Iterable[float], names: Iterable[object], upright_within: float) -> None:
+    """Label columns, slanting the labels if one is wider than ``upright_within`` ems."""
+    labels = [shortened(name) for name in names]
+    slant: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
+    fits = max(map(ems, labels)) <= upright_within
+    ax.set_xticks(list(places), labels, **AS_TEXT, **({} if fits else slant))
+    ax.tick_params(axis="x", length=0)
+
+
+def legend_columns(labels: Sequence[str]) -> int:
+    return max(1, min(len(labels), int(_LEGEND_EMS / (max(map(ems, labels)) + 2.4))))
+
+
+def add_legend(ax: Axes, entries: Sequence[tuple[Artist, object]], room: float = 11.5) -> None:
+    """Put a key above the axes, where it hides nothing."""
+    labels = [shortened(name, room) for _, name in entries]
+    legend = ax.legend(
+        [artist for artist, _ in entries],
+        ["-"] * len(entries),  # The names go in afterwards: matplotlib drops one that starts with "_".
+        loc="lower left",
+        bbox_to_anchor=(0, 1.02),
+        ncols=legend_columns(labels),
+        frameon=False,
+        borderpad=0,
+        borderaxespad=0,
+        columnspacing=0.9,
+        handlelength=1.2,
+        handletextpad=0.3,
+        labelspacing=0.25,
+    )
+    for text, label in zip(legend.get_texts(), labels, strict=True):
+        text.set(text=label, **AS_TEXT)
+
+
+def label_axes(ax: Axes, x: str, y: str = "") -> None:
+    ax.set_xlabel(x, **AS_TEXT)
+    ax.set_ylabel(y, **AS_TEXT)
+
+
+def unit_square(ax: Axes, x: str, y: str) -> None:
+    """Axes for two shares."""
+    ticks = (0, 0.25, 0.5, 0.75, 1)
+    ax.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02), xticks=ticks, yticks=ticks)
+    label_axes(ax, x, y)
+
+
+def band(ax: Axes, x: Any, table: pd.DataFrame, shade: str = BLUE) -> None:
+    """Shade from the table's ``low`` to its ``high``."""
+    ax.fill_between(x, table["low"], table["high"], color=shade, alpha=0.16, linewidth=0)
+
+
+def jitter(count: int) -> np.ndarray:
+    """Even, repeatable offsets within a row, by the golden ratio."""
+    return ((np.arange(count) * 0.6180339887 + 0.5) % 1 - 0.5) * 0.6
+
+
+def rows_height(count: int, row: float = ROW_INCHES) -> float:
+    return max(1.2, count * row)

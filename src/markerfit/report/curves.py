@@ -1,0 +1,118 @@
+"""The numbers behind the curves of held-out predictions.
+
+Repeats are pooled, each sample counting once in all. Averaging a sample's probabilities over the repeats
+first would score an ensemble of models, which flatters the one model that the user gets.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from markerfit.validation.intervals import subject_weights
+from markerfit.validation.outcomes import Outcomes
+
+GRID = np.linspace(0, 1, 201)
+_DRAWS = 200
+_MOST_THRESHOLDS = 1000
+
+# From the weights of false and true positives at falling thresholds to a curve's heights on GRID.
+Tracer = Callable[[np.ndarray, np.ndarray], np.ndarray]
+
+
+def sensitivity_on_grid(false: np.ndarray, true: np.ndarray) -> np.ndarray:
+    """At each false positive rate."""
+    return np.interp(GRID, false / false[-1], true / true[-1])
+
+
+def precision_on_grid(false: np.ndarray, true: np.ndarray) -> np.ndarray:
+    """At the first threshold that reaches each recall."""
+    reached = np.searchsorted(true / true[-1], np.maximum(GRID - 1e-9, 1e-12))
+    return true[reached] / (true[reached] + false[reached])
+
+
+def scored_classes(outcomes: Outcomes) -> list[int]:
+    """The positive class, or else every class that has samples; none where all samples share a class."""
+    present = np.unique(outcomes.truth).tolist()
+    if len(present) < 2:
+        return []
+    return present if outcomes.positive is None else [outcomes.positive]
+
+
+def class_curves(outcomes: Outcomes, trace: Tracer, worth: float | None = None) -> np.ndarray:
+    """Scored classes x draws x GRID: the cohort itself and, given a subject's ``worth``, its bootstrap."""
+    weights = np.ones((1, len(outcomes.truth)))
+    if worth is not None:
+        weights = np.vstack([weights, subject_weights(outcomes.subjects, _DRAWS, 0, worth)])
+    by_sample = np.ascontiguousarray(weights.T)
+    counts = (
+        _positives(outcomes.probabilities[:, :, code], outcomes.truth == code, by_sample)
+        for code in scored_classes(outcomes)
+    )
+    return np.array([list(map(trace, false, true)) for false, true in counts])
+
+
+def _positives(scores: np.ndarray, is_class: np.ndarray, weights: np.ndarray) -> list[np.ndarray]:
+    """False and true positives, draws x thresholds, starting from a threshold that no sample reaches."""
+    distinct, rank = np.unique(-scores.ravel(), return_inverse=True)
+    steps = min(len(distinct), _MOST_THRESHOLDS)
+    places = (1 + rank * steps // len(distinct), np.tile(np.arange(len(is_class)), len(scores)))
+    return [
+        (sparse.csr_array((np.tile(side, len(scores)), places), (steps + 1, len(is_class))) @ weights)
+        .cumsum(axis=0)
+        .T
+        for side in (1.0 - is_class, 1.0 * is_class)
+    ]
+
+
+def mean_with_band(curves: np.ndarray) -> dict[str, np.ndarray]:
+    """The mean over classes, with the middle 95% of its resamples."""
+    means = curves.mean(axis=0)
+    low, high = np.quantile(means, [0.025, 0.975], axis=0)
+    return {"value": means[0], "low": low, "high": high}
+
+
+def calibration_table(outcomes: Outcomes) -> pd.DataFrame:
+    """Stated against observed probability, in equal bins: of the positive class, or else of the likeliest."""
+    if outcomes.positive is None:
+        stated = outcomes.probabilities.max(axis=2)
+        happened = outcomes.probabilities.argmax(axis=2) == outcomes.truth
+    else:
+        stated = outcomes.probabilities[:, :, outcomes.positive]
+        happened = np.broadcast_to(outcomes.truth == outcomes.positive, stated.shape)
+    n_bins, repeats = (5 if len(outcomes.truth) < 300 else 10), len(stated)
+    points = pd.DataFrame(
+        {
+            "stated": stated.ravel(),
+            "happened": happened.ravel(),
+            "subject": np.tile(outcomes.subjects, repeats),
+        }
+    )
+    bins = points.groupby(np.minimum((stated.ravel() * n_bins).astype(int), n_bins - 1))
+    samples, observed = bins.size() / repeats, bins["happened"].mean()
+    low, high = _wilson(observed, np.minimum(samples, bins["subject"].nunique()))
+    table = {"probability": bins["stated"].mean(), "observed": observed, "low": low, "high": high}
+    return pd.DataFrame(table | {"samples": samples}).reset_index(drop=True)
+
+
+def _wilson(share: pd.Series, count: pd.Series) -> tuple[pd.Series, pd.Series]:
+    """Wilson's 95% interval; resampling would give a bin with no errors no width at all."""
+    spread = 1.96**2 / count
+    reach = np.sqrt(spread * share * (1 - share) + spread**2 / 4)
+    return (share + spread / 2 - reach) / (1 + spread), (share + spread / 2 + reach) / (1 + spread)
+
+
+def net_benefit_table(outcomes: Outcomes, prevalence: float | None) -> pd.DataFrame:
+    """True positives less false ones at the threshold's odds, per sample (Vickers and Elkin 2006)."""
+    thresholds = np.arange(1, 100) / 100
+    is_positive = outcomes.truth == outcomes.positive
+    share = is_positive.mean() if prevalence is None else prevalence
+    true_rate, false_rate = (
+        1 - np.searchsorted(scores, thresholds) / len(scores)
+        for side in (is_positive, ~is_positive)
+        for scores in [np.sort(outcomes.probabilities[:, side, outcomes.positive], axis=None)]
+    )
+    cost = (1 - share) * thresholds / (1 - thresholds)
+    benefits = {"model": share * true_rate - cost * false_rate, "everyone": share - cost, "no_one": 0.0}
+    return pd.DataFrame({"threshold": thresholds, **benefits})

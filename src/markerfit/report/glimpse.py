@@ -1,0 +1,92 @@
+"""A bounded, normalised part of a cohort to draw, and the leading part of a signature."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from scipy.linalg import eigh
+
+from markerfit.model.locked import Model
+from markerfit.preprocess.matrix import column_means, fill_missing, gather
+from markerfit.preprocess.normalisers import fit_normaliser
+
+_VALUES = 3_000_000
+_PCA_GENES = 1000
+
+
+def spread(count: int, most: int) -> np.ndarray:
+    """All of ``range(count)``, or ``most`` evenly spaced places in it."""
+    return np.linspace(0, count - 1, min(count, most)).round().astype(int)
+
+
+def rows_by_group(codes: np.ndarray, most: int) -> np.ndarray:
+    """About ``most`` rows, ordered by group, with the groups in proportion and none left out."""
+    groups = [np.flatnonzero(codes == code) for code in np.unique(codes)]
+    return np.concatenate([rows[spread(len(rows), -(-most * len(rows) // len(codes)))] for rows in groups])
+
+
+def normalised(values: np.ndarray, rows: np.ndarray, wanted: np.ndarray, n_others: int) -> np.ndarray:
+    """The wanted columns, then evenly spaced others, normalised together as the classifiers do by default."""
+    others = np.setdiff1d(spread(values.shape[1], n_others), wanted, assume_unique=True)
+    x = gather(values, rows, np.concatenate([wanted, others]))
+    normaliser, _ = fit_normaliser(x, "auto")
+    if normaliser:
+        normaliser.apply(x)
+    return x
+
+
+def principal_components(values: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray, int]:
+    """Two scores a row, their shares of the variance, and how many of the most variable genes gave them."""
+    x = normalised(values, rows, np.empty(0, int), _VALUES // len(rows))
+    means = np.nan_to_num(column_means(x)).astype(np.float32)
+    fill_missing(x, means)
+    x -= means
+    x = x[:, np.argsort(-np.einsum("ij,ij->j", x, x), kind="stable")[:_PCA_GENES]].astype(np.float64)
+    by_sample = x.shape[0] <= x.shape[1]
+    gram = x @ x.T if by_sample else x.T @ x
+    variances, vectors = eigh(gram, subset_by_index=[len(gram) - 2, len(gram) - 1])
+    variances = np.maximum(variances[::-1], 0)
+    scores = vectors[:, ::-1] * np.sqrt(variances) if by_sample else x @ vectors[:, ::-1]
+    scores *= np.sign(scores[np.abs(scores).argmax(axis=0), [0, 1]])  # LAPACK's signs are arbitrary.
+    return scores, variances / (np.trace(gram) or 1), x.shape[1]
+
+
+def leading(model: Model, count: int) -> Model:
+    """The model with only its most important genes, to describe them. It cannot predict."""
+    top = np.argsort(-model.importance, kind="stable")[:count]
+    return replace(
+        model,
+        columns=model.columns[top],
+        fill=model.fill[top],
+        importance=model.importance[top],
+        highest_in=model.highest_in[top],
+        symbols=None if model.symbols is None else tuple(model.symbols[place] for place in top),
+    )
+
+
+def signature_places(model: Model, table: pd.DataFrame | np.ndarray) -> np.ndarray:
+    """The table's column for each signature gene; -1 where it has none."""
+    genes = model.genes.take(model.columns)
+    if not isinstance(table, pd.DataFrame) or genes.names is None:
+        whole = table.shape[1] == genes.width
+        return np.asarray(genes.locate(None, genes.width)) if whole else model.columns
+    places = table.columns.get_indexer(list(genes.names))
+    # The looser search copies every name, so it is kept for when it is needed.
+    return (
+        places
+        if places.min() >= 0
+        else np.asarray(genes.locate(list(map(str, table.columns)), table.shape[1]))
+    )
+
+
+def gene_names(model: Model | None, features: list[str]) -> list[str]:
+    """Symbols where the model knows them, with the id beside any that two features share."""
+    if model is None or model.symbols is None:
+        return features
+    known = leading(model, 20_000)
+    symbols = dict(zip(known.genes.take(known.columns).labels(), known.symbols or (), strict=True))
+    names = [symbols.get(feature) or feature for feature in features]
+    return [
+        name if names.count(name) == 1 else f"{name} ({feature})"
+        for name, feature in zip(names, features, strict=True)
+    ]

@@ -1,0 +1,64 @@
+"""Names and plain meanings of the metrics, and small pieces of wording."""
+
+from collections.abc import Iterable
+
+from markerfit.errors import counted
+
+METRIC_NAMES = {
+    "mcc": "MCC",
+    "accuracy": "Accuracy",
+    "balanced_accuracy": "Balanced accuracy",
+    "auc": "AUC",
+    "sensitivity": "Sensitivity",
+    "specificity": "Specificity",
+    "ppv": "PPV",
+    "npv": "NPV",
+    "brier": "Brier score",
+    "ppv_at_prevalence": "PPV at the stated prevalence",
+    "npv_at_prevalence": "NPV at the stated prevalence",
+    "ambiguous_rate": "Ambiguous calls",
+    "accuracy_decided": "Accuracy of decided calls",
+    "tpr": "TPR",
+    "tnr": "TNR",
+    "fnr": "FNR",
+    "fpr": "FPR",
+    "n_genes": "Genes",
+}
+_MEANINGS = {
+    "mcc": "0 is chance and 1 is perfect",
+    "accuracy": "share of calls that were right",
+    "balanced_accuracy": "accuracy with the classes counted equally",
+    "auc": "ranking: 0.5 is chance and 1 is perfect",
+    "sensitivity": "share of {} that was found",
+    "specificity": "share of the others not called {}",
+    "ppv": "share of calls of {} that were right",
+    "npv": "share of the other calls that were not {}",
+    "brier": "squared error of the probabilities: 0 is perfect",
+    "ppv_at_prevalence": "share of calls of {} that would be right",
+    "npv_at_prevalence": "share of the other calls that would be right",
+    "ambiguous_rate": "share with no call; these count as errors",
+    "accuracy_decided": "accuracy without the ambiguous calls",
+}
+
+
+def meaning(metric: str, positive: str | None) -> str:
+    """What a metric measures, in a few words."""
+    words = _MEANINGS[metric]
+    return (
+        words.format("a class") + ", on average"
+        if positive is None and "{}" in words
+        else words.format(positive)
+    )
+
+
+def joined(items: Iterable[object], limit: int = 12) -> str:
+    """``a, b and c``, or ``a, b and 3 others``."""
+    texts = [str(item) for item in items]
+    if len(texts) > limit:
+        texts[limit - 1 :] = [counted(len(texts) - limit + 1, "other")]
+    return " and ".join([", ".join(texts[:-1]), texts[-1]]) if len(texts) > 1 else "".join(texts)
+
+
+def class_sizes(sizes: Iterable[tuple[object, int]]) -> str:
+    """``47 ALL and 25 AML``, or ``47 of class 0 and 25 of class 1``."""
+    return joined(f"{n:,} {'of class ' if str(name)[:1].isdigit() else ''}{name}" for name, n in sizes)
