@@ -95,14 +95,14 @@ class Cluster:
         digests = [joblib.hash(array, "sha1") for array in pickler.arrays]
         for digest, array in zip(digests, pickler.arrays, strict=True):
             if digest not in self.arrays:
-                self.arrays[digest] = self._place(np.asarray, array)
+                self.arrays[digest] = self._place(_Aligned, array)
         return [self._place(bytes, stream.getvalue()), *(self.arrays[digest] for digest in digests)]
 
-    def _place(self, identity: Callable[[Any], Any], value: Any) -> Future:
+    def _place(self, holder: type, value: Any) -> Future:
         # Scattered data dies with the workers that hold it. The scheduler keeps a task's arguments, so
         # data sent as a task outlives every worker, which matters under a batch system's time limits.
         with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 PB"}):
-            return self.client.submit(identity, value, key=_key("data"))
+            return self.client.submit(holder, value, key=_key("data"))
 
     def _result(self, future: Future) -> Any:
         while True:
@@ -167,6 +167,20 @@ def _key(kind: str) -> str:
     return f"markerfit_{kind}-{uuid.uuid4().hex}"
 
 
+class _Aligned:
+    """An array that is realigned whenever it arrives.
+
+    Dask leaves arrays at any offset of its message buffers. NumPy sums those in another order, which
+    changes the last digits, and Numba compiles anew for them.
+    """
+
+    def __init__(self, array: np.ndarray) -> None:
+        self.array = np.require(array, requirements=["ALIGNED", "WRITEABLE"])
+
+    def __reduce__(self) -> tuple[type, tuple[np.ndarray]]:
+        return _Aligned, (self.array,)
+
+
 class _ArraysApart(cloudpickle.Pickler):
     """Pickles an object without its large arrays, which it lists."""
 
@@ -182,17 +196,15 @@ class _ArraysApart(cloudpickle.Pickler):
 
 
 class _ArraysBack(pickle.Unpickler):
-    def __init__(self, pickled: bytes, arrays: tuple[np.ndarray, ...]) -> None:
+    def __init__(self, pickled: bytes, arrays: tuple[_Aligned, ...]) -> None:
         super().__init__(io.BytesIO(pickled))
         self.arrays = arrays
 
     def persistent_load(self, position: int) -> np.ndarray:
-        return self.arrays[position]
+        return self.arrays[position].array
 
 
-def _run_on_worker(
-    function: Callable[[Any, Any], Any], item: Any, pickled: bytes, *arrays: np.ndarray
-) -> Any:
+def _run_on_worker(function: Callable[[Any, Any], Any], item: Any, pickled: bytes, *arrays: _Aligned) -> Any:
     """Dask runs a task on each of a worker's threads, so a task gets one."""
     with thread_budget(1), single_threaded_blas:
         return function(_ArraysBack(pickled, arrays).load(), item)

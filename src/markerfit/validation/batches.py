@@ -11,6 +11,7 @@ from markerfit.runtime.checkpoints import Folder
 from markerfit.runtime.events import Note
 from markerfit.validation.columns import batch_codes
 from markerfit.validation.design import MIN_SUBJECTS, Design, Refit, make_design
+from markerfit.validation.estimators import own_positive
 from markerfit.validation.folds import (
     Split,
     Trial,
@@ -57,7 +58,7 @@ def audit_batches(
     if batches is None:
         raise InputError("A batch audit needs each sample's batch.")
     seed = seed_from(random_state)
-    positive = getattr(estimator, "positive", None) if positive is None else positive
+    positive = own_positive(estimator) if positive is None else positive
     with resources(scheduler, n_jobs, estimator):
         design = make_design(X, y, groups, batches, covariates, positive, refit)
         names, codes = batch_codes(design.batches)

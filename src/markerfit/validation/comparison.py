@@ -10,6 +10,7 @@ from markerfit.errors import InputError, listing
 from markerfit.runtime.checkpoints import Folder
 from markerfit.runtime.events import Note
 from markerfit.validation.design import Refit, assign_folds, make_design
+from markerfit.validation.estimators import own_positive
 from markerfit.validation.folds import Trial, resources, seed_from
 from markerfit.validation.intervals import PAIRED_METRICS, check_prevalence, long_table, paired_difference
 from markerfit.validation.nested import cross_validate, positive_notes
@@ -63,7 +64,7 @@ def compare(
 
 
 def _shared_positive(estimators: Mapping[str, Any]) -> Any:
-    named = {getattr(estimator, "positive", None) for estimator in estimators.values()} - {None}
+    named = {own_positive(estimator) for estimator in estimators.values()} - {None}
     if len(named) > 1:
         raise InputError(
             f"The methods have different positive classes, {listing(named)}. Give them the same."

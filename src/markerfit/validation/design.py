@@ -41,6 +41,11 @@ class Design:
     refit: Refit | None
     notes: list[Note]
 
+    @property
+    def has_repeats(self) -> bool:
+        """Whether any subject has several samples."""
+        return bool(self.subjects.max() + 1 < len(self.subjects))
+
     def outcomes(self, probabilities: np.ndarray, called: np.ndarray, probabilistic: bool = True) -> Outcomes:
         """Put predictions for every row beside the truth."""
         known = self.samples, tuple(map(str, self.classes)), self.positive, self.truth, self.subjects
@@ -135,7 +140,7 @@ def assign_folds(design: Design, folds: Any, repeats: int, seed: int) -> tuple[n
 
 
 def _unit(design: Design) -> str:
-    return "subject" if len(class_counts(design.truth, design.subjects)[0]) < len(design.truth) else "sample"
+    return "subject" if design.has_repeats else "sample"
 
 
 def _from_numbers(design: Design, folds: Any) -> np.ndarray:

@@ -18,6 +18,12 @@ def is_ours(estimator: Any) -> bool:
     return hasattr(estimator, "fit_rows")
 
 
+def own_positive(estimator: Any) -> Any:
+    """The positive class that a classifier was given. In scikit-learn, ``positive`` means something else."""
+    last = _steps(estimator)[-1]
+    return last.positive if is_ours(last) else None
+
+
 def template(estimator: Any, seed: int) -> Any:
     """An unfitted copy that gives the same result every time, and leaves the threads to the caller."""
     if not (isinstance(estimator, BaseEstimator) and is_classifier(estimator)):

@@ -101,10 +101,7 @@ def fit_and_call(trial: Trial, split: Split) -> Arrays:
     design, (train, test) = trial.design, split
     given = {"batches": design.batches, "covariates": design.covariates}
     columns = {name: column for name, column in given.items() if column is not None}
-    if design.groups is not None or design.subjects.max() + 1 < len(design.subjects):
-        subjects = {"groups": design.subjects}
-    else:
-        subjects = {}
+    subjects = {"groups": design.subjects} if design.groups is not None or design.has_repeats else {}
     started = time.perf_counter()
     X = _matrix_for(design, train)
     fitted = fit_on_rows(trial.estimator, X, design.classes[design.truth], train, columns | subjects)

@@ -10,7 +10,7 @@ from markerfit.errors import listing
 from markerfit.runtime.checkpoints import Arrays, Folder
 from markerfit.runtime.events import Note
 from markerfit.validation.design import Design, Refit, assign_folds, make_design
-from markerfit.validation.estimators import is_ours, method_name
+from markerfit.validation.estimators import is_ours, method_name, own_positive
 from markerfit.validation.folds import (
     Split,
     Trial,
@@ -82,7 +82,7 @@ def evaluate(
         Seeds the folds, the intervals, and any part of the classifier that has no seed.
     """
     seed = seed_from(random_state)
-    positive = getattr(estimator, "positive", None) if positive is None else positive
+    positive = own_positive(estimator) if positive is None else positive
     with resources(scheduler, n_jobs, estimator):
         design = make_design(X, y, groups, batches, covariates, positive, refit)
         check_prevalence(prevalence, len(design.classes))

@@ -1,15 +1,18 @@
 """What the validation functions return."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from markerfit.errors import counted
-from markerfit.model.locked import Coverage
 from markerfit.runtime.events import Note
 from markerfit.validation.display import Result
 from markerfit.validation.outcomes import Outcomes
+
+if TYPE_CHECKING:
+    from markerfit.model.locked import Coverage
 
 
 @dataclass(frozen=True)
@@ -182,7 +185,7 @@ class Validation(Scored):
     """
 
     by_batch: pd.DataFrame | None
-    coverage: Coverage
+    coverage: "Coverage"
     shift: pd.DataFrame
     distances: np.ndarray
     n_unusual: int

@@ -59,9 +59,10 @@ def _pack_subjects(counts: np.ndarray, n_folds: int, rng: np.random.Generator) -
     """Put each subject in the fold that has least of its classes so far."""
     totals = counts.sum(axis=0)
     shares = counts / np.maximum(totals, 1)
-    # Subjects that weigh most go first, so that the light ones can level the folds. The jitter makes
-    # repeats differ even when no two subjects weigh the same.
-    order = np.argsort(-shares.sum(axis=1) * rng.uniform(1, 3, len(counts)))
+    # Subjects with several classes go first, then the heavy ones, so that the rest can level the folds.
+    # The jitter makes repeats differ even when no two subjects weigh the same.
+    weights = shares.sum(axis=1) * rng.uniform(1, 3, len(counts))
+    order = np.lexsort((-weights, np.count_nonzero(counts, axis=1) == 1))
     loads = np.zeros((n_folds, len(totals)), dtype=np.intp)
     folds = np.empty(len(counts), dtype=np.intp)
     for subject in order:
