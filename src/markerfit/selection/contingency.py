@@ -63,7 +63,7 @@ def new_cells(partners: Partners) -> np.ndarray:
     return aligned_empty((levels * levels * (n_classes + 1), TILE), np.uint32)
 
 
-@kernel(_nrt=False)
+@kernel(_nrt=False, forceinline=True)
 def cell_sum(
     planes: np.ndarray,
     tile: int,

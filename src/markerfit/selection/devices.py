@@ -8,5 +8,17 @@ DEVICES = ("cpu", "cuda")
 def require_device(device: str) -> None:
     """Refuse a device that is unknown or not there."""
     require_choice("The device", device, DEVICES)
-    if device == "cuda":
-        raise InputError("No GPU is usable. Use the device 'cpu'.")
+    if device == "cpu":
+        return
+    try:
+        from numba_cuda_mlir import cuda
+    except ImportError as error:
+        raise InputError(
+            f"The device 'cuda' needs an NVIDIA GPU and its library, which cannot be loaded ({error}). "
+            "Install it with: pip install 'markerfit[cuda]', or use the device 'cpu'."
+        ) from error
+    if not cuda.is_available():
+        raise InputError(
+            "The device 'cuda' was asked for, but no NVIDIA GPU can be used. Check that nvidia-smi lists one, "
+            "with a driver for CUDA 13, and that CUDA_VISIBLE_DEVICES does not hide it; or use the device 'cpu'."
+        )
