@@ -85,9 +85,9 @@ def text_cdf(shape, probe_sets, chip="Tiny", newline="\n"):
     for unit, (kind, name, cells) in enumerate(units, 1):
         lines += ["", f"[Unit{unit}]", "Name=NONE", f"UnitType={kind}", "NumberBlocks=1", ""]
         lines += [f"[Unit{unit}_Block1]", f"Name={name}", f"NumCells={2 * len(cells)}"]
-        lines.append("CellHeader=X\tY\tPROBE\tPBASE\tTBASE\tATOM")
+        lines.append("CellHeader=X\tY\tQUAL\tPBASE\tTBASE\tATOM")
         for number, (atom, x, y, probe, target) in enumerate(_pairs(cells, shape[1]), 1):
-            lines.append(f"Cell{number}={x}\t{y}\tN\t{probe}\t{target}\t{atom}")
+            lines.append(f"Cell{number}={x}\t{y}\t{name}\t{probe}\t{target}\t{atom}")
     return newline.join([*lines, ""]).encode()
 
 

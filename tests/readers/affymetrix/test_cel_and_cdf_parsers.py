@@ -26,7 +26,7 @@ each_cdf = pytest.mark.parametrize("write", CDF_WRITERS.values(), ids=CDF_WRITER
 
 IMAGE = np.arange(1.0, 13).reshape(3, 4)
 PROBE_SETS = {"a_at": [5, 11, 2], "b_at": [7]}
-NAMES = st.text("abAB01_-/", min_size=1, max_size=20)
+NAMES = st.text("abAB01_-/=[", min_size=1, max_size=20)
 EDITS = st.lists(st.tuples(st.floats(0, 0.999), st.integers(0, 255)), min_size=1, max_size=4)
 
 

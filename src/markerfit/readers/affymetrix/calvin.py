@@ -42,7 +42,7 @@ def read_intensities(data: bytes, _header: Header) -> np.ndarray:
         first_row, next_set = cursor.fields("II")
         name = _text(cursor.counted(2))
         _parameters(cursor)
-        columns = [(cursor.counted(2), *cursor.fields("bi"))[1:] for _ in range(cursor.fields("I")[0])]
+        columns = [_column(cursor) for _ in range(cursor.fields("I")[0])]
         (n_rows,) = cursor.fields("I")
         cursor.position = first_row
         if name == "Intensity" and columns == [(FLOAT32, 4)]:
@@ -53,6 +53,12 @@ def read_intensities(data: bytes, _header: Header) -> np.ndarray:
     if intensities is None:
         raise ValueError("it has no data set of intensities")
     return intensities
+
+
+def _column(cursor: Cursor) -> tuple[int, ...]:
+    """A column's type and its width in bytes; its name is passed over."""
+    cursor.counted(2)
+    return cursor.fields("bi")
 
 
 def _all_parameters(cursor: Cursor) -> dict[str, bytes]:

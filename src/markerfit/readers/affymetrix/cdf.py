@@ -2,6 +2,9 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterator
+from itertools import groupby, islice
+from operator import itemgetter
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,6 +16,8 @@ from markerfit.readers.affymetrix.binary import Cursor, blaming, check_grid, set
 from markerfit.readers.text import first_bytes
 
 MAX_BYTES = 2**30
+BATCH_BLOCKS = 500
+NEWLINE = ord("\n")
 TEXT_MAGIC, BINARY_MAGIC = (b"[CDF]", b"\xef\xbb\xbf[CDF]"), b"\x43\0\0\0"
 TEXT_EXPRESSION_UNIT, BINARY_EXPRESSION_UNIT = b"3", 1
 BINARY_CELL = np.dtype(
@@ -66,14 +71,41 @@ def _layout(chip: str, cols: int, rows: int, blocks: Blocks | None, path: Path) 
 
 
 def _text(data: bytes) -> tuple[str, int, int, Blocks | None]:
-    sections = data.split(b"\n[")
-    chip = next((section for section in sections if section.startswith(b"Chip]")), b"")
+    chip = next((section for section in _sections(data) if section.startswith(b"[Chip]")), b"")
     cols, rows, n_units = (int(setting(chip, key)) for key in ("Cols", "Rows", "NumberOfUnits"))
     check_grid(cols, rows)
-    names, sizes, bodies, cell_headers = [], [], [], set()
+    names: list[bytes] = []
+    sizes: list[int] = []
+    parts = []
+    for fields, alike in groupby(_expression_blocks(data, n_units), itemgetter(0)):
+        # A batch at a time, so that the file is never copied whole.
+        while batch := list(islice(alike, BATCH_BLOCKS)):
+            _, batch_names, batch_sizes, bodies = zip(*batch, strict=True)
+            names += batch_names
+            sizes += batch_sizes
+            parts.append(_text_cells(fields.split(), b"\n".join(bodies), sum(batch_sizes)))
+    blocks = Blocks(names, sizes, *map(np.concatenate, zip(*parts, strict=True))) if parts else None
+    return setting(chip, "Name"), cols, rows, blocks
+
+
+def _sections(data: bytes) -> Iterator[bytes]:
+    """Each ``[heading]`` with its lines."""
+    start = 0
+    while start < len(data):
+        # One byte is found much faster than two, and a bracket is rare inside a line.
+        end = data.find(b"[", start + 1)
+        while end > 0 and data[end - 1] != NEWLINE:
+            end = data.find(b"[", end + 1)
+        end = end if end > 0 else len(data)
+        yield data[start:end]
+        start = end
+
+
+def _expression_blocks(data: bytes, n_units: int) -> Iterator[tuple[bytes, bytes, int, bytes]]:
+    """Each block's field names, name, number of cells and ``CellN=`` lines."""
     units_seen, blocks_due, expression = 0, 0, False
-    for section in sections:
-        if not section.startswith(b"Unit"):
+    for section in _sections(data):
+        if not section.startswith(b"[Unit"):
             continue
         head, is_block, table = section.partition(b"\nCellHeader=")
         settings = dict(UNIT_SETTINGS.findall(head))
@@ -83,35 +115,31 @@ def _text(data: bytes) -> tuple[str, int, int, Blocks | None]:
             expression = settings.get(b"UnitType", b"").strip() == TEXT_EXPRESSION_UNIT
             continue
         blocks_due -= 1
-        size = table.count(b"\nCell")
-        if b"Name" not in settings or size != int(settings.get(b"NumCells", -1)):
-            raise ValueError(f"the block [{head.partition(b']')[0].decode('latin-1')}] is incomplete")
+        fields, _, body = table.partition(b"\n")
+        size, body = int(settings.get(b"NumCells", -1)), body.rstrip(b"\r\n")
+        if b"Name" not in settings or size != body.count(b"\n") + bool(body):
+            raise ValueError(f"the block {head.split()[0].decode('latin-1')} is incomplete")
         if expression and size:
-            cell_header, _, body = table.partition(b"\n")
-            cell_headers.add(cell_header.strip())
-            names.append(settings[b"Name"])
-            sizes.append(size)
-            bodies.append(body)
+            yield fields, settings[b"Name"], size, body
     if units_seen != n_units or blocks_due:
         raise ValueError(f"its units and blocks are not the {n_units:,} whole units that it claims")
-    blocks = Blocks(names, sizes, *_text_cells(cell_headers, bodies, sum(sizes))) if names else None
-    return setting(chip, "Name"), cols, rows, blocks
 
 
-def _text_cells(cell_headers: set[bytes], bodies: list[bytes], count: int) -> list[np.ndarray]:
-    """X, Y and the two bases of every ``CellN=`` line, parsed as one table."""
-    import pyarrow.compute as pc
-
-    fields = next(iter(cell_headers)).split(b"\t")
-    if len(cell_headers) > 1 or fields[:2] != [b"X", b"Y"] or not {b"PBASE", b"TBASE"} <= set(fields):
-        raise ValueError("its blocks do not share one CellHeader with X, Y, PBASE and TBASE")
-    types = {0: "string", 1: "int32", fields.index(b"PBASE"): "binary", fields.index(b"TBASE"): "binary"}
-    labelled_x, y, *bases = tab_columns(b"\n".join(bodies), types)
-    x = pc.list_element(pc.split_pattern(labelled_x, "=", max_splits=1), 1)
+def _text_cells(fields: list[bytes], lines: bytes, count: int) -> list[np.ndarray]:
+    """X, Y and the two bases of ``CellN=`` lines, parsed as one table."""
+    if not {b"X", b"Y", b"PBASE", b"TBASE"} <= set(fields):
+        raise ValueError("a block's CellHeader lacks X, Y, PBASE or TBASE")
+    kinds = {b"X": "int32", b"Y": "int32", b"PBASE": "binary", b"TBASE": "binary"}
+    # With its sign made a tab, the label of a line is a column before the fields.
+    if lines.count(b"=") == count:
+        lines = lines.replace(b"=", b"\t")
+    else:  # Some probe set's name holds the sign too.
+        lines = re.sub(rb"(?m)^(Cell\d+)=", rb"\1\t", lines)
+    x, y, *bases = tab_columns(lines, {fields.index(field) + 1: kind for field, kind in kinds.items()})
     letters = [np.frombuffer(base.combine_chunks().buffers()[2], np.uint8) for base in bases]
-    if any(len(column) != count for column in (y, *letters)):
+    if any(len(column) != count for column in (x, *letters)):
         raise ValueError("a cell's line is malformed")
-    return [pc.ascii_trim_whitespace(x).cast("int32").to_numpy(), y.to_numpy(), *letters]
+    return [x.to_numpy(), y.to_numpy(), *letters]
 
 
 def _binary(data: bytes, path: Path) -> tuple[str, int, int, Blocks | None]:
