@@ -2,28 +2,41 @@
 
 from markerfit.model.decision import Decision
 from markerfit.model.ensemble import Ensemble, Member, Routed
+from markerfit.model.fingerprints import Fingerprints
 from markerfit.model.forest import Forest
 from markerfit.model.genes import GeneSet
+from markerfit.model.guard import Guard
 from markerfit.model.locked import Model
 from markerfit.model.nests import Hierarchy, Nests
 from markerfit.model.network import Perceptron
+from markerfit.model.novelty import ClassCentres, ProfileFit
 from markerfit.model.predictors import Linear
+from markerfit.model.profiles import GeneLevels
 from markerfit.model.rbf import PairwiseLinear, RbfSvm
+from markerfit.preprocess.batches import BatchCorrection
 from markerfit.preprocess.covariates import Covariates
 from markerfit.preprocess.levels import LogLevels
 from markerfit.preprocess.quantiles import FrozenQuantiles
+from markerfit.preprocess.rma import ChipLayout, FrozenRma
 from markerfit.preprocess.scalers import Affine, GeneQuantiles
 from markerfit.runtime.events import Note
 
 PARTS: dict[str, type] = {
     "affine": Affine,
+    "batch_correction": BatchCorrection,
+    "chip_layout": ChipLayout,
+    "class_centres": ClassCentres,
     "covariates": Covariates,
     "decision": Decision,
     "ensemble": Ensemble,
+    "fingerprints": Fingerprints,
     "forest": Forest,
     "frozen_quantiles": FrozenQuantiles,
+    "frozen_rma": FrozenRma,
+    "gene_levels": GeneLevels,
     "gene_quantiles": GeneQuantiles,
     "gene_set": GeneSet,
+    "guard": Guard,
     "hierarchy": Hierarchy,
     "linear": Linear,
     "log_levels": LogLevels,
@@ -33,6 +46,7 @@ PARTS: dict[str, type] = {
     "note": Note,
     "pairwise_linear": PairwiseLinear,
     "perceptron": Perceptron,
+    "profile_fit": ProfileFit,
     "rbf_svm": RbfSvm,
     "routed": Routed,
 }
