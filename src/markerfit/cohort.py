@@ -101,7 +101,9 @@ class Cohort:
 
     def _moved_to_samples(self, feature: str) -> "Cohort":
         samples = self.samples.copy()
-        samples[feature] = pd.Series(map(number_text, self.expression[feature].to_numpy()), samples.index, object)
+        samples[feature] = pd.Series(
+            map(number_text, self.expression[feature].to_numpy()), samples.index, object
+        )
         note = Note(f"{feature!r} describes the samples, so it is not used as a feature.")
         return replace(self.take_features(self.expression.columns != feature), samples=samples).noting(note)
 
@@ -117,7 +119,9 @@ class Cohort:
             raise InputError(f"The column {labels.name!r} is empty for every sample. Choose another label.")
         if not known.all():
             left_out = labels.index[~known]
-            text = f"Left out {counted(len(left_out), 'sample')} with no {labels.name!r}: {listing(left_out)}."
+            text = (
+                f"Left out {counted(len(left_out), 'sample')} with no {labels.name!r}: {listing(left_out)}."
+            )
             notes.append(Note(text, "caution"))
         return cohort.take(known).noting(*notes), labels[known]
 
@@ -187,7 +191,9 @@ def find_name(names: Iterable[str], wanted: str) -> str | None:
 
 def sample_column(samples: pd.DataFrame, name: str) -> pd.Series:
     """A column of a sample table, or an error that lists the columns."""
-    found = find_name(samples.columns, name)
+    # GEOquery's "tissue:ch1" and "source_name_ch1" are "tissue" and "source" here.
+    short = re.sub(r"(?i)((?<=source)[ _]name)?([:._ ]ch1)?$", "", name)
+    found = find_name(samples.columns, name) or find_name(samples.columns, short)
     if found is not None:
         return samples[found]
     if name_key(name) in ("sample", "sampleid", "samplename"):
@@ -199,7 +205,9 @@ def sample_column(samples: pd.DataFrame, name: str) -> pd.Series:
         )
     close = get_close_matches(name.casefold(), list(samples.columns), 1)
     guess = f" Did you mean {close[0]!r}?" if close else ""
-    raise InputError(f"There is no sample column {name!r}.{guess} Choose from {listing(samples.columns, 30)}.")
+    raise InputError(
+        f"There is no sample column {name!r}.{guess} Choose from {listing(samples.columns, 30)}."
+    )
 
 
 def merge_spellings(column: pd.Series) -> tuple[pd.Series, list[Note]]:

@@ -1,0 +1,124 @@
+"""What every cohort goes through once its values are read, whatever the format."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from markerfit.cohort import Cohort, fold, matrix, name_key, number_text
+from markerfit.errors import InputError, counted, listing
+from markerfit.preprocess.collapse import average_repeats
+from markerfit.readers.names import matching, pattern_of
+from markerfit.runtime.events import Note
+from markerfit.runtime.limits import check_size
+from markerfit.runtime.threads import spans
+
+MONTH = "(jan|feb|m[aä]r|mrz|apr|ma[yi]|jun|jul|aug|sept?|o[ck]t|nov|de[cz])"
+# The genes SEPT2, MARCH1 and OCT4 are not dates, and neither is Oct-4 unless written Oct-04.
+DATE = (
+    rf"\d\d?[-/. ]+{MONTH}([-/. ]\d{{2,4}})?|{MONTH}[-/. ]\d\d|\d{{4}}-\d\d-\d\d([ T]00:00:00)?|"
+    r"\d\d?/\d\d?/\d{2,4}|\d\d\.\d\d\.\d{4}"
+)
+BLOCK = 1 << 18
+
+
+def check_ids(cohort: Cohort, source: str) -> None:
+    """Refuse a matrix that is empty or too large, or whose samples cannot be told apart."""
+    n, p = cohort.expression.shape
+    if not n or not p:
+        raise InputError(
+            f"{source} has {counted(n, 'sample')} and {counted(p, 'feature')}. Check that it is whole."
+        )
+    check_size(n, p, source)
+    ids = cohort.expression.index
+    if "" in ids:
+        raise InputError(
+            f"In {source}, sample number {ids.tolist().index('') + 1:,} has no id. Name every sample."
+        )
+    if not ids.is_unique:
+        raise InputError(
+            f"{source} has repeated sample ids: {listing(ids[ids.duplicated()].unique())}. Give each sample an id "
+            "of its own (a 'subject' column can tie replicates together), or set --samples-in if these are genes."
+        )
+
+
+def settle(cohort: Cohort, rows: np.ndarray, dtype: np.dtype, source: str) -> Cohort:
+    """Keep these samples and the features that have an id, in one C-ordered block; refuse infinite values."""
+    values, features = cohort.expression.to_numpy(), cohort.features
+    named = np.asarray(features.index != "")
+    notes = []
+    if not named.all():
+        features = features[named]
+        notes.append(Note(f"Left out {counted(np.count_nonzero(~named), 'feature')} with no id.", "caution"))
+    if not (named.all() and len(rows) == len(values) and values.flags.c_contiguous and values.dtype == dtype):
+        values = _gather(values, rows, np.flatnonzero(named), dtype)
+    samples = cohort.samples.iloc[rows]
+    for sample, row in zip(samples.index, values, strict=True):
+        if (infinite := np.isinf(row)).any():
+            raise InputError(
+                f"{source} has an infinite or impossibly large value for the sample {sample!r} and the feature "
+                f"{features.index[infinite.argmax()]!r}. The logarithm of zero is the usual cause: give the "
+                "values before it was taken, or empty the cell."
+            )
+    expression = matrix(values, samples.index, features.index)
+    samples, features = samples.set_axis(expression.index), features.set_axis(expression.columns)
+    return replace(cohort, expression=expression, samples=samples, features=features).noting(*notes)
+
+
+def _gather(values: np.ndarray, rows: np.ndarray, columns: np.ndarray, dtype: np.dtype) -> np.ndarray:
+    """Copy in blocks that fit the cache, which makes turning the table round several times faster."""
+    result = np.empty((len(rows), len(columns)), dtype)
+    with np.errstate(over="ignore"):
+        for span in spans(len(columns), BLOCK // len(values)):
+            result[:, span] = values[:, columns[span]][rows]
+    return result
+
+
+def tidy_features(cohort: Cohort) -> Cohort:
+    """Average repeated ids, and name the ids that a spreadsheet has turned into dates."""
+    ids = cohort.features.index
+    dates = ids[matching(ids, DATE)].unique()
+    if len(dates):
+        text = (
+            f"{counted(len(dates), 'gene name')} turned into dates, as a spreadsheet does to SEPT2 or MARCH1: "
+            f"{listing(dates, 30)}. They are used as they are, and will not match those genes in other data."
+        )
+        cohort = cohort.noting(Note(text, "caution"))
+    repeats = ids.duplicated()
+    if not repeats.any():
+        return cohort
+    repeated = ids[repeats].unique()
+    note = Note(f"Averaged the repeats of {counted(len(repeated), 'feature id')}: {listing(repeated)}.")
+    return replace(
+        cohort, expression=average_repeats(cohort.expression), features=cohort.features[~repeats]
+    ).noting(note)
+
+
+def without_sample_columns(cohort: Cohort, known: frozenset[str]) -> Cohort:
+    """Drop a feature that is a sample column again, as it stands or in codes.
+
+    A gene that merely shares its name with a column, such as a TP53 mutation status, stays.
+    """
+    columns = {name_key(name): column for name, column in cohort.samples.items()}
+    ids = cohort.features.index
+    copies = [
+        name
+        for name in ids[matching(ids, pattern_of(cohort.samples.columns[:200]))]
+        if name not in known and _encodes(cohort.expression[name], columns.get(name_key(name)))
+    ]
+    if not copies:
+        return cohort
+    note = Note(f"Not used as features, because they repeat sample columns: {listing(copies)}.")
+    return cohort.take_features(~ids.isin(copies)).noting(note)
+
+
+def _encodes(feature: pd.Series, column: pd.Series | None) -> bool:
+    if column is None:
+        return False
+    pairs = [
+        (number_text(value), fold(text))
+        for value, text in zip(feature.to_numpy(), column, strict=True)
+        if isinstance(text, str)
+    ]
+    few_levels = len({value for value, _ in pairs}) <= len({text for _, text in pairs}) + 1 < len(pairs)
+    return bool(pairs) and (few_levels or all(value == text for value, text in pairs))

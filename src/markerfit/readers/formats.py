@@ -1,0 +1,152 @@
+"""Choosing a reader by what a file holds, whatever it is called."""
+
+import os
+import re
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+import pandas as pd
+
+from markerfit.cohort import Cohort
+from markerfit.errors import InputError
+from markerfit.readers.arff import read_arff
+from markerfit.readers.gct import read_gct
+from markerfit.readers.geo.series_matrix import read_series_matrix, read_series_samples
+from markerfit.readers.geo.soft import read_soft, read_soft_samples
+from markerfit.readers.h5ad import read_h5ad
+from markerfit.readers.ids import overlap
+from markerfit.readers.names import ANNOTATION, matching
+from markerfit.readers.options import Hints
+from markerfit.readers.sheet import join_sheet, read_text_table, sheet_of
+from markerfit.readers.tables.count_files import read_count_files
+from markerfit.readers.tables.delimited import read_delimited
+from markerfit.readers.text import Text, first_bytes, first_text, open_text
+from markerfit.runtime.events import Note
+
+MAGIC = {b"PAR1": "parquet", b"\x89HDF": "h5ad", b"PK\x03\x04": "workbook", b"\xd0\xcf\x11\xe0": "workbook"}
+OPENING_BYTES = 1 << 16
+R_FILES = (b"X\n\0\0", b"RDX2", b"RDX3")
+OPENINGS = {
+    "series matrix": r'"?!(series|sample)_\w+"?\t',
+    "soft": r"\^(database|dataset|series|platform|annotation|sample)\b",
+    "gct": r"#1\.[23]\s",
+    "arff": r"(%.*\n\s*)*+@(relation|attribute)\b",
+    "cls": r"\d+[ \t]+\d+[ \t]+1[ \t]*\n\s*#|#numeric\s",
+    "web page": r"<(!doctype|html|\?xml|head)",
+}
+TEXT_READERS: dict[str, Callable[[Text, Hints], Cohort]] = {
+    "series matrix": read_series_matrix,
+    "soft": read_soft,
+    "gct": read_gct,
+    "arff": read_arff,
+    "table": read_delimited,
+}
+
+
+def existing(name: str | os.PathLike[str]) -> Path:
+    """The path, if there is a file or folder there."""
+    path = Path(name).expanduser()
+    if not os.path.exists(path):  # noqa: PTH110  (Path.exists raises on a name that is too long)
+        raise InputError(f"{path} does not exist. Check the name and the folder.")
+    if not (path.is_file() or path.is_dir()):
+        raise InputError(f"{path} is not an ordinary file. Save the data to a file and give its name.")
+    return path
+
+
+def detect(path: Path) -> str:
+    """The name of a file's format."""
+    start = first_bytes(path, 4)
+    if start in R_FILES:
+        raise InputError(f"{path} is an R data file. In R, write the table out with write.csv().")
+    if start in MAGIC:
+        return MAGIC[start]
+    opening = re.sub(r"\r\n?", "\n", first_text(path, OPENING_BYTES)[0]).lstrip()
+    kind = next(
+        (kind for kind, pattern in OPENINGS.items() if re.match(pattern, opening, re.IGNORECASE)), "table"
+    )
+    if kind == "web page":
+        raise InputError(
+            f"{path} is a web page or XML, not data. The download probably failed: fetch it again."
+        )
+    return kind
+
+
+def read_values(path: Path, hints: Hints) -> Cohort:
+    """The cohort in a file, or in a folder with one file of counts a sample, just as it is stored."""
+    if path.is_dir():
+        return read_count_files(path, hints)
+    kind = detect(path)
+    if kind == "cls":
+        raise InputError(
+            f"{path} holds labels and no values. Give the GCT file as DATA, and this with --samples."
+        )
+    if kind == "h5ad":
+        cohort = read_h5ad(path, hints)
+    elif kind == "parquet":
+        from markerfit.readers.tables.parquet import read_parquet
+
+        cohort = read_parquet(path, hints)
+    elif kind == "workbook":
+        cohort = _read_workbook(path, hints)
+    else:
+        with open_text(path) as text:
+            cohort = TEXT_READERS[kind](text, hints)
+    return replace(cohort, sources=[path])
+
+
+def _read_workbook(path: Path, hints: Hints) -> Cohort:
+    """The worksheet of values. Unless a sample sheet was given, a worksheet with the same ids is one."""
+    from markerfit.readers.tables.workbook import read_workbook, values_worksheet
+
+    worksheets = read_workbook(path)
+    name = values_worksheet(worksheets, hints.worksheet, path)
+    values, others = worksheets.pop(name), {}
+    for other, worksheet in worksheets.items():
+        with suppress(InputError):  # a page of remarks need not be a table
+            if not hints.sheets and 2 * len(worksheet) < len(values) + 10_000:
+                others[other] = read_text_table(worksheet.text(), "\t")
+    # A worksheet that annotates the genes must not be taken as a sign that they are the samples.
+    sheets = tuple(sheet for sheet in others.values() if not matching(sheet.columns[1:], ANNOTATION).any())
+    cohort = read_delimited(values.text(), replace(hints, sheets=hints.sheets or sheets), "\t")
+    if worksheets:
+        cohort = cohort.noting(Note(f"Read the values from the worksheet {name!r}."))
+    fits = {other: overlap(cohort.samples.index, sheet) for other, sheet in others.items()}
+    if not any(fits.values()):
+        return cohort
+    best = max(fits, key=fits.__getitem__)
+    samples, notes = join_sheet(cohort.samples, [others[best]], worksheets[best].source)
+    return replace(cohort, samples=samples).noting(
+        Note(f"The worksheet {best!r} is the sample sheet."), *notes
+    )
+
+
+def read_sheets(path: Path) -> list[pd.DataFrame]:
+    """The tables in a file that could be a sample sheet."""
+    kind = detect(path)
+    if kind not in ("series matrix", "soft"):
+        return read_text_tables(path)
+    with open_text(path) as text:
+        return [sheet_of(read_soft_samples(text) if kind == "soft" else read_series_samples(text))]
+
+
+def read_text_tables(path: Path) -> list[pd.DataFrame]:
+    """Every table in a file, as text."""
+    kind = detect(path)
+    if kind == "parquet":
+        from markerfit.readers.tables.parquet import read_parquet_frame
+
+        return [sheet_of(read_parquet_frame(path))]
+    return [read_text_table(text, "\t" if kind == "workbook" else None) for text in texts(path)]
+
+
+def texts(path: Path) -> Iterator[Text]:
+    """A text file, or each worksheet of a workbook."""
+    if detect(path) == "workbook":
+        from markerfit.readers.tables.workbook import read_workbook
+
+        yield from (worksheet.text() for worksheet in read_workbook(path).values())
+    else:
+        with open_text(path) as text:
+            yield text

@@ -1,0 +1,1 @@
+"""Files and accessions of the Gene Expression Omnibus."""

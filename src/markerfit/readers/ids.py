@@ -1,0 +1,74 @@
+"""Matching sample ids that two files spell differently."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Sequence
+from unicodedata import normalize
+
+import numpy as np
+import pandas as pd
+
+from markerfit.cohort import fold
+from markerfit.runtime.limits import MAX_SAMPLES
+
+FILE_SUFFIX = re.compile(r"(_?aligned.*\.bam|(\.(cel|gz|bam|sam|sorted|txt|tsv|counts?|fastq|fq))+)$")
+
+
+def _plain(name: str) -> str:
+    """Without case, spaces, a file's suffix, or the folders of an alignment file."""
+    key = fold(normalize("NFKC", name))
+    bare = FILE_SUFFIX.sub("", key)
+    return key if bare == key else re.split(r"[/\\]", bare)[-1]
+
+
+def _unmangled(name: str) -> str:
+    """Without what R does to a column name, or a spreadsheet to a number: ``X01.a`` is ``1-a``."""
+    return re.sub(r"^x?0*(?=\d)", "", re.sub(r"[\W_]", ".", _plain(name)))
+
+
+def _accession(name: str) -> str:
+    found = re.match(r"gsm\d+", _plain(name))
+    return found[0] if found else name
+
+
+SPELLINGS: tuple[Callable[[str], str], ...] = (str, _plain, _unmangled, _accession)
+
+
+def match_ids(ids: Sequence[str], others: Sequence[str | None]) -> np.ndarray:
+    """For each id, the position of the first equal one in ``others``, or -1.
+
+    Looser spellings are tried in turn on what is still unmatched, and count only where they leave no doubt.
+    """
+    matches = np.full(len(ids), -1)
+    free = {
+        other: position for position, other in reversed(list(enumerate(others))) if isinstance(other, str)
+    }
+    for spell in SPELLINGS:
+        wanted = {position: spell(ids[position]) for position in np.flatnonzero(matches < 0).tolist()}
+        if not wanted or not free:
+            break
+        offered = [(spell(other), other) for other in free]
+        uses, rivals = Counter(wanted.values()), Counter(key for key, _ in offered)
+        unique = {key: other for key, other in offered if rivals[key] == 1}
+        for position, key in wanted.items():
+            if key in unique and (uses[key] == 1 or spell is str):
+                matches[position] = free.pop(unique.pop(key))
+    return matches
+
+
+def overlap(ids: Sequence[str], sheet: pd.DataFrame) -> float:
+    """How alike these ids and the best column of a sheet are, from 0 to 1; 0 unless half of either matches."""
+    if not 0 < len(ids) <= MAX_SAMPLES:
+        return 0.0
+    # Thousands of gene ids are spelt out once, and not for every column.
+    keys, best = _keys(ids), 0.0
+    for _, column in sheet.items():
+        others = _keys(column.dropna().unique())
+        shared = len(keys & others)
+        if 2 * shared >= min(len(keys), len(sheet)):
+            best = max(best, shared / len(keys | others))
+    return best
+
+
+def _keys(ids: Sequence[str]) -> set[str]:
+    return {_accession(name) if name[:3].upper() == "GSM" else _unmangled(name) for name in ids}

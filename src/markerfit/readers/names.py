@@ -1,0 +1,100 @@
+"""Names as files spell them, and what they say about a column or a row."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from markerfit.cohort import SUBJECT_COLUMN, name_key
+from markerfit.runtime.files import FORMULA
+
+MISSING = (
+    "",
+    "NA",
+    "N/A",
+    "n/a",
+    "na",
+    "NaN",
+    "nan",
+    "NAN",
+    "null",
+    "NULL",
+    "Null",
+    "#N/A",
+    "<NA>",
+    "?",
+    ".",
+)
+
+# In these patterns an underscore stands for any separator, or none.
+SAMPLE_FIELD = (
+    r"(class_)?labels?|class(es)?|target|y|outcome|response|responder|(.*_)?status|diagnosis|disease(_state)?|"
+    r"phenotype|condition|group|(sub|sample_|cell_|tumou?r_)?type|tissue|treatment|case_control|relapse|event|"
+    r"batch|plate|site|cent(er|re)|cohort|study|split|fold|replicate|age|sex|gender|stage|grade|bmi|dose|"
+    r"time(_point)?|(os|dfs|rfs|pfs|dmfs|survival)_(time|event|months|days|years)|survival|sample(_id|_name)?|"
+    + SUBJECT_COLUMN.pattern.replace(")(", ")_(")
+)
+ANNOTATION = (
+    r"(gene_|transcript_|exon_|effective_|eff_)?(length|width)|(gene_|tx_|chrom_)?(start|end|stop)(_pos(ition)?)?"
+    r"(_\(bp\))?|position|map_info|strand|chr|chrom(osome)?(_name)?|seq_names?|.*entrez.*|locus_link(_id)?|"
+    r"(ncbi_)?(gene|probe|probe_set|transcript|transcript_cluster|tax|array_address|hgnc|spot)_id|gene|id(_ref)?|"
+    r"(gene_)?(symbol|name|title|description|biotype)|gc_(content|percent)|(percent|pct)_gc|g_weight|"
+    r"(base_|row_)?(mean|median|sum)|average|total|variance|st_dev|ave_expr|log_2?_(fc|fold_change|cpm)|lfc_se|"
+    r"fold_change|(adj_)?[pq]_val(ue)?|p_adj|fdr|.*detection(_p_val(ue)?)?(_\d+)?|unnamed:_\d+"
+)
+CORNER = re.compile(
+    r"|x|no|nr|(unnamed:|\.\.\.)?[01]|v1|\D*(gene|probe|feature|symbol|transcript|sample|patient|subject|name|"
+    r"index|accession|barcode|mirna|ensembl|entrez|array|row|ref|id)\D*"
+)
+
+
+def is_corner(name: str) -> bool:
+    """Whether this is how people head a column of ids."""
+    return CORNER.fullmatch(name_key(name)) is not None
+
+
+def matching(names: Sequence[str] | pd.Index, pattern: str) -> np.ndarray:
+    """Which names the whole of ``pattern`` describes, in any case. Quick for a million names."""
+    pattern = pattern.replace("_", r"[\s_.#-]*")
+    found = pc.match_substring_regex(pa.array(names, pa.string()), f"^({pattern})$", ignore_case=True)
+    return found.to_numpy(zero_copy_only=False)
+
+
+def pattern_of(names: Iterable[str]) -> str:
+    """A pattern for :func:`matching` that finds these names, whatever their case and separators."""
+    spelt = ["_".join(f"\\x{{{ord(letter):x}}}" for letter in name_key(name)) for name in names]
+    return "|".join(filter(None, spelt)) or r"\b\B"
+
+
+def clean(cells: Iterable[str]) -> list[str]:
+    """Text without its padding, or the marks that keep a spreadsheet from running or converting it."""
+    stripped = (cell.strip().strip("\ufeff\u200b") for cell in cells)
+    return [_unguarded(cell) if cell.startswith(("'", '="')) else cell for cell in stripped]
+
+
+def _unguarded(cell: str) -> str:
+    if cell[0] == "=":
+        return cell[2:-1] if cell.endswith('"') else cell
+    return cell[1:] if FORMULA.match(cell[1:]) else cell
+
+
+def text_table(columns: Iterable[tuple[str, Iterable[object]]], index: Iterable[str]) -> pd.DataFrame:
+    """Named columns as clean text, with None for what is missing. A repeated name gets a number."""
+    table: dict[str, list[str | None]] = {}
+    for name, cells in columns:
+        texts = clean(cell if isinstance(cell, str) else cell_text(cell) for cell in cells)
+        if name or any(texts):
+            unique = name or "unnamed"
+            unique = f"{unique} ({len(table) + 1})" if unique in table else unique
+            table[unique] = [None if text in MISSING else text for text in texts]
+    return pd.DataFrame(table, pd.Index(index, dtype=object), dtype=object)
+
+
+def cell_text(cell: object) -> str:
+    """A typed cell as the text that it shows."""
+    if isinstance(cell, float):
+        return "" if cell != cell else str(cell).removesuffix(".0")
+    return "" if cell is None or cell is pd.NA or cell is pd.NaT else str(cell)

@@ -1,0 +1,1 @@
+"""Tables of values: finding their layout, and parsing them quickly."""
