@@ -90,7 +90,7 @@ def _adam(state: np.ndarray, penalised: np.ndarray, decay: np.float32, step: int
         mean[k] = first = f32(_MOMENTUM) * mean[k] + f32(1 - _MOMENTUM) * slope
         square[k] = second = f32(_MEMORY) * square[k] + f32(1 - _MEMORY) * slope * slope
         weights[k] -= rate * first / (np.sqrt(second) + f32(_EPSILON))
-    return penalty / 2
+    return float(penalty) / 2
 
 
 @_inner

@@ -71,7 +71,9 @@ class _Builder:
         )
         return Forest(
             nodes.roots,
-            *(array[:n_nodes].copy() for array in (nodes.feature, nodes.threshold, nodes.child)),
+            nodes.feature[:n_nodes].copy(),
+            nodes.threshold[:n_nodes].copy(),
+            nodes.child[:n_nodes].copy(),
             nodes.leaves[:n_leaves].copy(),
             np.maximum(nodes.importances, 0) / (n * n_trees),
         )
@@ -172,7 +174,7 @@ class AdaBoost(Learner):
         scores = np.where(won, 1, -1 / rivals) * leaf_shares * len(stumps) / rivals
         genes = forest.feature[forest.roots]
         importances = np.bincount(genes[genes != LEAF], shares[genes != LEAF], task.x.shape[1])
-        return replace(forest, leaves=np.where(present, scores, IMPOSSIBLE), importances=importances * 1.0)
+        return replace(forest, leaves=np.where(present, scores, IMPOSSIBLE), importances=importances)
 
     def _boost(self, builder: _Builder, rivals: int) -> tuple[list[Forest], list[float]]:
         """The stumps and the say of each."""

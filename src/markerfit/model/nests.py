@@ -31,7 +31,7 @@ def egg_codes(levels: np.ndarray, nests: np.ndarray, n_levels: int) -> np.ndarra
 
 
 def contenders(fitness: np.ndarray, margin: float) -> np.ndarray:
-    """Along the last axis, the classes within ``margin`` of the best fitness that have the least deviation."""
+    """Of the classes (last axis) within ``margin`` of the best fitness, those of least deviation."""
     about_equal = fitness >= fitness.max(axis=-1, keepdims=True) - margin - _EQUAL
     deviation = np.where(about_equal, 2 * fitness * (1 - fitness), np.inf)
     return deviation <= deviation.min(axis=-1, keepdims=True) + _EQUAL
@@ -42,21 +42,25 @@ class Hierarchy:
     """One class's nests and their eggs."""
 
     nests: np.ndarray  # nests x places: genes, then -1 in the places left over
-    eggs: np.ndarray  # the distinct ``egg_codes`` of the class's training samples
+    eggs: np.ndarray  # the distinct ``egg_codes`` of the class's training samples, ascending
 
     def __post_init__(self) -> None:
         require(self.nests.ndim == 2 and self.nests.size and self.eggs.ndim == 1, "bad nests or eggs")
         require(self.nests.dtype.kind == self.eggs.dtype.kind == "i", "nests and eggs are not integers")
         require(self.nests.shape[1] <= LARGEST_NEST, "a nest is too large")
+        require(self.eggs.size and (self.eggs[1:] > self.eggs[:-1]).all(), "the eggs are not in order")
 
     @classmethod
     def lay(cls, nests: np.ndarray, levels: np.ndarray, n_levels: int) -> "Hierarchy":
         """Fill the nests with the eggs of a class's samples."""
-        return cls(nests, np.unique(egg_codes(levels, nests, n_levels)))
+        # Codes rise from nest to nest, so short sorts order them all; np.unique takes far longer.
+        codes = np.sort(egg_codes(levels, nests, n_levels).T).ravel()
+        return cls(nests, codes[np.diff(codes, prepend=-1) > 0])
 
     def matches(self, levels: np.ndarray, n_levels: int) -> np.ndarray:
         """Samples x nests: whether the nest holds an egg identical to the sample's."""
-        return np.isin(egg_codes(levels, self.nests, n_levels), self.eggs)
+        codes = egg_codes(levels, self.nests, n_levels).T
+        return (self.eggs.take(np.searchsorted(self.eggs, codes), mode="clip") == codes).T
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,12 +1,13 @@
 """A multi-layer perceptron as its weights."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
 from markerfit.model.predictors import require, softmax
 
-ACTIVATIONS = {
+ACTIVATIONS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     "logistic": lambda sums: (1 + np.tanh(sums / 2)) / 2,
     "relu": lambda sums: np.maximum(sums, 0),
     "tanh": np.tanh,

@@ -127,7 +127,7 @@ random_state
 def _nest_note(choice: Choice, nests: Nests) -> Note:
     total = sum(len(hierarchy.nests) for hierarchy in nests.hierarchies)
     return Note(
-        f"The classes have {total:,} nests in all ({choice.hierarchy} hierarchy, up to {choice.nest_size} genes, "
-        f"correlation from {choice.correlation:g}), on {choice.levels} levels a gene. Fitnesses within "
-        f"{choice.margin:g} count as about equal."
+        f"The classes have {total:,} nests in all ({choice.hierarchy} hierarchy, up to "
+        f"{choice.nest_size} genes, correlation from {choice.correlation:g}), on {choice.levels} levels a "
+        f"gene. Fitnesses within {choice.margin:g} count as about equal."
     )

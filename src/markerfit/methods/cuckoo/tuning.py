@@ -58,7 +58,7 @@ class Grid(NamedTuple):
 
 
 def _cuts(x: np.ndarray, n_levels: int) -> np.ndarray:
-    """Equal-frequency cuts. One that falls on a gene's highest value moves below it, to separate something."""
+    """Equal-frequency cuts. One at a gene's highest value would separate nothing, and moves below it."""
     cuts, highest = np.quantile(x, np.arange(1, n_levels) / n_levels, axis=0), x.max(axis=0)
     below = np.where(x < highest, x, x.min(axis=0)).max(axis=0)
     return np.where(cuts < highest, cuts, (below + highest) / 2)
@@ -86,7 +86,7 @@ class Fold:
         self.present = np.unique(self.y)
 
     def fitness(self, grid: Grid) -> np.ndarray:
-        """Choices (margins aside) x held-out samples x classes present, from one set of eggs a level count."""
+        """Choices (margins aside) x held-out samples x classes present. Choices share their eggs."""
         limits = list(product(grid.correlation, grid.nest_size))
         fitness = np.empty(
             (len(grid.hierarchy), len(grid.levels), len(limits), len(self.rows), len(self.present))

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from markerfit.learners.svm import pair_costs, solve_machines
+from markerfit.learners.svm import Solution, pair_costs, solve_machines
 from markerfit.methods.search import balanced_weights
 from markerfit.model.rbf import elect
 from markerfit.runtime.threads import spans, thread_map
@@ -34,15 +34,21 @@ class _Judge:
         self.cells = np.eye(self.n_folds * n_classes)[folds * n_classes + y]  # samples x (fold, class)
         self.sizes = self.cells.sum(axis=0).reshape(self.n_folds, n_classes)
         self.summed, self.n_picked = np.zeros((len(y), len(y))), 0
+        # One more gene changes a machine little, so each starts from that of the genes picked so far.
+        self.start = np.zeros(self.costs.shape)
 
     def _terms(self, genes: np.ndarray) -> np.ndarray:
-        """What each gene (genes x samples) adds to the products, or to the squared distances, of the samples."""
+        """What each gene (genes x samples) adds to the samples' products or squared distances."""
         if self.machine.kernel == "linear":
             return genes[:, :, None] * genes[:, None]
         gaps = genes[:, :, None] - genes[:, None]
         return np.square(gaps, out=gaps)
 
+    def _solve(self, gram: np.ndarray) -> Solution:
+        return solve_machines(gram, self.costs, self.machine.tol, self.start.copy())
+
     def add(self, gene: np.ndarray) -> None:
+        self.start = self._solve(next(self._grams(gene[None]))).coefficients
         self.summed += self._terms(gene[None])[0]
         self.n_picked += 1
 
@@ -59,9 +65,7 @@ class _Judge:
         """Each candidate's balanced accuracy, averaged over the folds."""
         n = len(self.y)
         margins = [
-            solve_machines(gram, self.costs, self.machine.tol).margins.reshape(self.n_folds, -1, n)[
-                self.folds, :, np.arange(n)
-            ]
+            self._solve(gram).margins.reshape(self.n_folds, -1, n)[self.folds, :, np.arange(n)]
             for gram in self._grams(genes)
         ]
         right = ((elect(np.array(margins)) == self.y) @ self.cells).reshape(-1, *self.sizes.shape)
