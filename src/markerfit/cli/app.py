@@ -14,8 +14,13 @@ from typing import Annotated
 
 from cyclopts import App, CycloptsError, Group, Parameter
 
+from markerfit.cli.compare import compare
+from markerfit.cli.demo import demo
 from markerfit.cli.display import TerminalListener, console, show_error
-from markerfit.cli.options import Flag
+from markerfit.cli.options import Flag, command_line
+from markerfit.cli.predict import predict
+from markerfit.cli.train import train
+from markerfit.cli.validate import validate
 from markerfit.errors import InputError
 from markerfit.runtime.events import listening
 from markerfit.runtime.threads import thread_budget
@@ -35,7 +40,7 @@ app = App(
     version=__version__,
     help="""Turn a gene-expression cohort into a classifier that still works on the next one.
 
-Examples:
+**Examples**
 
 ```
 markerfit demo
@@ -49,8 +54,10 @@ markerfit predict run/model.mkf new.tsv -o calls.tsv
     print_error=False,
     exit_on_error=False,
 )
+for _place, _command in enumerate((demo, train, predict, validate, compare)):
+    app.command(_command, sort_key=_place)
 app.register_install_completion_command()
-app.meta.group_parameters = Group("Every command", sort_key=99)
+app.meta.group_parameters = Group("Shared by every command")
 
 
 @app.meta.default
@@ -63,7 +70,7 @@ def _run(
     Parameters
     ----------
     jobs
-        The most threads to use; by default, every core that this process may use. Results do not depend on it.
+        The most threads to use; by default, every core available. Results do not depend on it.
     quiet
         Print nothing but errors.
     """
@@ -88,6 +95,7 @@ def _bounded_threads(jobs: int | None) -> Iterator[None]:
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command and return its exit status."""
     words = list(sys.argv[1:] if arguments is None else arguments)
+    command_line.set(shlex.join(["markerfit", *words]))
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

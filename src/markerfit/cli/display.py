@@ -55,7 +55,7 @@ def show_table(table: "pd.DataFrame", title: str | None = None) -> None:
     from rich.padding import Padding
     from rich.table import Table
 
-    drawn = Table(box=None, pad_edge=False)
+    drawn = Table(box=None, pad_edge=False, show_header=any(map(str, table.columns)))
     for name, dtype in table.dtypes.items():
         drawn.add_column(str(name), justify="right" if dtype.kind in "iuf" else "left", overflow="fold")
     for row in table.itertuples(index=False):

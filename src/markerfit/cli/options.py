@@ -1,8 +1,107 @@
 """Options that several commands share."""
 
-from typing import Annotated
+from contextvars import ContextVar
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
 
-from cyclopts import Parameter
+from cyclopts import Group, Parameter
+
+from markerfit.cli.data_options import DataOptions
+
+if TYPE_CHECKING:
+    from markerfit.studies.study import Study
+
+# The running command as a shell line, for the record.
+command_line: ContextVar[str] = ContextVar("command_line", default="")
+
+# Help shows the groups in this order, after a command's own options and before the reading of the data.
+MODEL_GROUP = Group("The model", sort_key=1)
+ESTIMATE_GROUP = Group("The estimate", sort_key=2)
 
 Flag = Annotated[bool, Parameter(negative=(), show_default=False)]
 Force = Annotated[Flag, Parameter(help="Replace earlier output of the same name.")]
+Data = Annotated[str, Parameter(help="An expression file, a folder or tar of CEL files, or a GEO accession.")]
+ModelFile = Annotated[Path, Parameter(help="A model file, or the folder that `train` wrote it to.")]
+OutputFolder = Annotated[Path, Parameter(alias="-o", help="The folder for the results.")]
+Prevalence = Annotated[
+    float | None,
+    Parameter(help="Also give PPV and NPV where this share of people is positive, such as 0.05."),
+]
+Seed = Annotated[int, Parameter(help="Seeds everything random. The same seed gives the same result.")]
+Names = Annotated[tuple[str, ...], Parameter(negative=(), show_default=False)]
+
+
+def model_path(model: Path) -> Path:
+    """The file that a ``ModelFile`` stands for."""
+    return model / "model.mkf" if model.is_dir() else model
+
+
+def split_names(values: tuple[str, ...]) -> list[str]:
+    """The names in a repeatable option whose values can list several, with commas."""
+    return list(dict.fromkeys(filter(None, (name.strip() for value in values for name in value.split(",")))))
+
+
+@Parameter(name="*")
+@dataclass(frozen=True, kw_only=True)
+class Columns:
+    """The roles of sample columns.
+
+    Parameters
+    ----------
+    label
+        The sample column that holds the classes.
+    group
+        The column of subjects, whose samples are never split. By default a patient, subject, donor or
+        individual column with repeats is used; 'none' turns that off.
+    batch
+        The column of batches, such as site or scan date. Adds an audit, and scores for each batch.
+    """
+
+    label: str
+    group: str | None = None
+    batch: str | None = None
+
+    def read(self, data: str, reading: DataOptions, covariates: Any = (), **more: Any) -> "Study":
+        """Read ``data`` as a study. Further keywords go to :func:`markerfit.read`."""
+        from markerfit.studies.study import Study
+
+        group = None if self.group is None or self.group.strip().casefold() == "none" else self.group
+        named = [self.label, group, self.batch, *covariates]
+        cohort = reading.read(data, sample_columns=named, **{"dtype": "float32", **more})
+        return Study.design(cohort, self.label, group=self.group, batch=self.batch, covariates=covariates)
+
+
+@Parameter(name="*", group=ESTIMATE_GROUP)
+@dataclass(frozen=True, kw_only=True)
+class EstimateOptions:
+    """The shape of the nested cross-validation.
+
+    Parameters
+    ----------
+    folds
+        Outer folds. A class with fewer subjects lowers the number.
+    repeats
+        How many times the samples are split into folds.
+    covariates
+        Clinical columns, with commas between them. The genes are compared with these alone.
+    join_covariates
+        Make the clinical columns part of the model too. New samples must then have them.
+    scheduler
+        Work on the Dask cluster at this address, tcp://HOST:PORT.
+    """
+
+    folds: int = 5
+    repeats: int = 3
+    prevalence: Prevalence = None
+    covariates: Names = ()
+    join_covariates: Flag = False
+    seed: Seed = 0
+    scheduler: str | None = None
+
+    def for_plan(self) -> dict[str, Any]:
+        """The keywords of :class:`markerfit.studies.plan.Plan` among these."""
+        return {name: value for name, value in vars(self).items() if name != "covariates"}
+
+
+DEFAULT_ESTIMATE = EstimateOptions()

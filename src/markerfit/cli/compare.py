@@ -1,0 +1,64 @@
+"""``markerfit compare``."""
+
+from markerfit.cli.data_options import NO_OPTIONS, DataOptions
+from markerfit.cli.method_options import DEFAULT_METHOD, MethodOptions
+from markerfit.cli.options import (
+    DEFAULT_ESTIMATE,
+    Columns,
+    Data,
+    EstimateOptions,
+    Force,
+    Names,
+    OutputFolder,
+    command_line,
+    split_names,
+)
+
+QUICK_METHODS = ("ito", "cuckoo", "forward-svm", "elastic-net", "ridge")
+
+
+def compare(
+    data: Data,
+    /,
+    *,
+    columns: Columns,
+    output: OutputFolder,
+    methods: Names = QUICK_METHODS,
+    force: Force = False,
+    estimating: EstimateOptions = DEFAULT_ESTIMATE,
+    model: MethodOptions = DEFAULT_METHOD,
+    reading: DataOptions = NO_OPTIONS,
+) -> None:
+    """Score several methods on identical folds, with their paired differences.
+
+    An option goes to each method that it applies to. The same command finishes an interrupted run.
+
+    **Examples**
+
+    ```
+    markerfit compare expression.tsv --samples samples.tsv --label status -o methods
+    markerfit compare data.csv --label status --methods cuckoo,forward-svm --folds 4 -o methods
+    ```
+
+    Parameters
+    ----------
+    methods
+        Two or more of ito, ito-paper, cuckoo, forward-svm, elastic-net and ridge, with commas between them.
+        By default all but ito-paper, which is slow.
+    """
+    from markerfit.studies.folder import refuse_results
+    from markerfit.studies.plan import Plan
+
+    plan = Plan(**estimating.for_plan())
+    refuse_results(output, force)
+
+    from markerfit.cli.summaries import show_comparison
+    from markerfit.studies import comparison
+    from markerfit.studies.methods import make_classifiers
+
+    classifiers = make_classifiers(split_names(methods), random_state=plan.seed, **model.given())
+    study = columns.read(data, reading, split_names(estimating.covariates))
+    study = model.with_prior_genes(study, *classifiers.values())
+    show_comparison(
+        comparison.compare(study, classifiers, output, plan, force=force, command=command_line.get()), output
+    )

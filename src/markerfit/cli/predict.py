@@ -1,0 +1,58 @@
+"""``markerfit predict``."""
+
+from collections import Counter
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from markerfit.cli.data_options import NO_OPTIONS, DataOptions
+from markerfit.cli.display import say, show_notes
+from markerfit.cli.options import Data, Force, ModelFile, model_path
+from markerfit.errors import InputError, counted
+from markerfit.runtime.files import refuse_overwrite, write_table
+
+
+def predict(
+    model: ModelFile,
+    data: Data,
+    /,
+    *,
+    output: Annotated[Path, Parameter(alias="-o")],
+    batch: str | None = None,
+    force: Force = False,
+    reading: DataOptions = NO_OPTIONS,
+) -> None:
+    """Call new samples with a locked model: one row a sample.
+
+    Genes are matched by name, and values can be on any scale. Clinical columns that the model uses are taken
+    from the sample sheet.
+
+    **Examples**
+
+    ```
+    markerfit predict run/model.mkf new.tsv -o calls.tsv
+    markerfit predict run/model.mkf patient7.CEL.gz -o call.csv
+    ```
+
+    Parameters
+    ----------
+    output
+        The table to write: comma-separated if it ends in .csv, and otherwise tab-separated.
+    batch
+        The column of batches, for a model that was trained with --batch-correction.
+    """
+    refuse_overwrite(output, force)
+    from markerfit.model.file import load
+    from markerfit.studies import prediction
+
+    locked = load(model)
+    named = [batch, *prediction.covariate_names(locked)]
+    cohort = reading.read(data, sample_columns=named, **prediction.reading_for(locked))
+    if output.exists() and any(map(output.samefile, [model_path(model), *cohort.sources])):
+        raise InputError(f"{output} is an input of this command. Choose another name for the calls.")
+    calls, notes = prediction.predict(locked, cohort, batch=batch)
+    write_table(calls, output)
+    show_notes(notes)
+    tally = ", ".join(f"{number:,} {name}" for name, number in Counter(calls["predicted"]).most_common())
+    say(f"Wrote calls for {counted(len(calls), 'sample')} to {output}: {tally}.")

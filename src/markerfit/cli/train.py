@@ -1,0 +1,81 @@
+"""``markerfit train``."""
+
+import time
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from markerfit.cli.data_options import NO_OPTIONS, DataOptions
+from markerfit.cli.method_options import DEFAULT_METHOD, Method, MethodOptions
+from markerfit.cli.options import (
+    DEFAULT_ESTIMATE,
+    ESTIMATE_GROUP,
+    Columns,
+    Data,
+    EstimateOptions,
+    Flag,
+    Force,
+    OutputFolder,
+    command_line,
+    split_names,
+)
+
+
+def train(
+    data: Data,
+    /,
+    *,
+    columns: Columns,
+    output: OutputFolder,
+    method: Method = "ito",
+    time_limit: float | None = None,
+    force: Force = False,
+    no_estimate: Annotated[Flag, Parameter(group=ESTIMATE_GROUP)] = False,
+    permutations: Annotated[int, Parameter(group=ESTIMATE_GROUP)] = 0,
+    estimating: EstimateOptions = DEFAULT_ESTIMATE,
+    model: MethodOptions = DEFAULT_METHOD,
+    reading: DataOptions = NO_OPTIONS,
+) -> None:
+    """Fit a classifier, estimate its accuracy, and write the model and a report.
+
+    Ctrl-C keeps the best model so far, and the same command finishes an interrupted run.
+
+    **Examples**
+
+    ```
+    markerfit train expression.tsv --samples samples.tsv --label status -o run
+    markerfit train GDS507 --label 'disease state' --max-genes 10 -o panel
+    markerfit train counts.csv --label status --batch site --covariates age,sex -o run
+    ```
+
+    Parameters
+    ----------
+    method
+        ito averages the best of many models; ito-paper and cuckoo are the published ones.
+    time_limit
+        Seconds for the whole command. The search and then the estimate stop early, and say so.
+    no_estimate
+        Fit the model only.
+    permutations
+        Test against this many runs with shuffled labels, such as 99.
+    """
+    started = time.monotonic()
+    from markerfit.studies.folder import refuse_results
+    from markerfit.studies.plan import Plan
+
+    limits = {"estimate": not no_estimate, "permutations": permutations, "time_limit": time_limit}
+    plan = Plan(**limits, **estimating.for_plan())
+    refuse_results(output, force)
+
+    from markerfit.cli.summaries import show_training
+    from markerfit.studies import training
+    from markerfit.studies.methods import make_classifiers
+
+    classifier = make_classifiers([method], random_state=plan.seed, **model.given())[method]
+    study = model.with_prior_genes(
+        columns.read(data, reading, split_names(estimating.covariates)), classifier
+    )
+    command = command_line.get()
+    show_training(
+        training.train(study, classifier, output, plan, force=force, command=command, started=started), output
+    )

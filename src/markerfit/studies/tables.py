@@ -1,0 +1,45 @@
+"""The tables that describe a trained model."""
+
+import pandas as pd
+
+from markerfit.cohort import Cohort
+from markerfit.report.runs import TrainRun
+from markerfit.studies.final_fit import symbols_of
+
+SELECTION_SCORES = "selection score; not an estimate"
+
+
+def signature_table(run: TrainRun) -> pd.DataFrame:
+    """The model's genes, with the share of folds that chose each where there is an estimate."""
+    table = run.model.signature
+    if run.evaluation is not None:
+        frequency = run.evaluation.selection_frequency.reindex(table["feature"], fill_value=0.0)
+        table["selection_frequency"] = frequency.to_numpy()
+    return table
+
+
+def training_tables(run: TrainRun) -> dict[str, pd.DataFrame | None]:
+    """Each table under its file name; None for one that this run does not have."""
+    evaluation = run.evaluation
+    return {
+        "signature.tsv": signature_table(run),
+        "predictions.tsv": None if evaluation is None else evaluation.predictions,
+        "sizes.tsv": None if evaluation is None else evaluation.size_curve,
+        "substitutes.tsv": run.substitutes,
+        "members.tsv": _marked(getattr(run.classifier, "members_", None)),
+        "ensembles.tsv": _marked(getattr(run.classifier, "ensembles_", None)),
+    }
+
+
+def _marked(scores: pd.DataFrame | None) -> pd.DataFrame | None:
+    """Members were chosen by these scores, which flatters them, so every row says what it is."""
+    return None if scores is None else scores.assign(kind=SELECTION_SCORES)
+
+
+def with_symbols(table: pd.DataFrame, cohort: Cohort, column: str, name: str) -> pd.DataFrame:
+    """The table with the symbols of ``column``'s features beside it as ``name``, where there are any."""
+    symbols = symbols_of(cohort, table[column])
+    if symbols is not None:
+        table = table.copy()
+        table.insert(table.columns.get_loc(column) + 1, name, symbols)
+    return table

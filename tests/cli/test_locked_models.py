@@ -1,0 +1,125 @@
+"""``predict`` and ``validate``, and ``compare``."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.metrics import accuracy_score
+
+import markerfit as mf
+from tests.support.commands import refusal, results, succeed, table, visible, write_cohort
+from tests.support.data import simulate
+
+pytestmark = pytest.mark.usefixtures("here", "quick_report")
+
+
+def train(data, *options, method="ridge"):
+    succeed("train", *data, "--label", "label", "--method", method, "--no-estimate", *options, "-o", "run")
+
+
+def test_predict_writes_the_models_calls_and_flags_training_samples():
+    old, new = write_cohort(), write_cohort("new", n=8, seed=1)
+    train(old)
+    assert "8 samples" in succeed("predict", "run/model.mkf", new[0], "-o", "calls.tsv")
+    calls = table("calls.tsv")
+    assert list(calls) == ["sample", "predicted", "p_class0", "p_class1", "flag"]
+    expected = mf.load("run").predict_proba(pd.read_csv(new[0], sep="\t", index_col=0).T)
+    np.testing.assert_allclose(calls[["p_class0", "p_class1"]], expected, rtol=1e-5)
+    assert list(calls.predicted) == list(simulate(8, 240, seed=1)[1])
+    assert "--force" in refusal("predict", "run", old[0], "-o", "calls.tsv")
+    succeed("predict", "run", old[0], "-o", "calls.tsv", "--force")
+    assert {*table("calls.tsv").flag} == {"training sample"}
+
+
+def test_predict_never_replaces_its_input():
+    data = write_cohort()
+    train(data)
+    for path in (data[0], "run/model.mkf"):
+        assert "is an input" in refusal("predict", "run", data[0], "-o", path, "--force")
+
+
+def test_ambiguous_calls_are_shown():
+    train(write_cohort(), "--margin", "1", method="cuckoo")
+    expression = simulate(200, 240, effect=0, seed=2)[0]
+    expression.T.to_csv("new.csv", index_label="gene")
+    succeed("predict", "run", "new.csv", "-o", "calls.tsv")
+    ambiguous = mf.load("run").call(expression).predicted < 0
+    assert ambiguous.any()
+    assert list(table("calls.tsv").predicted == "ambiguous") == list(ambiguous)
+
+
+def test_batch_and_clinical_columns_reach_the_model():
+    columns = {"site": ["a", "b"] * 15, "age": np.arange(30) + 40}
+    options = "--batch site --batch-correction combat --covariates age --join-covariates"
+    train(write_cohort(**columns), *options.split())
+    new = write_cohort("new", seed=1, **columns)
+    assert "'age'" in refusal("predict", "run", new[0], "-o", "calls.tsv")
+    succeed("predict", "run", *new, "--batch", "site", "-o", "calls.tsv")
+    expression = pd.read_csv(new[0], sep="\t", index_col=0).T
+    expected = mf.load("run").predict_proba(
+        expression, columns["site"], pd.DataFrame({"age": columns["age"]})
+    )
+    np.testing.assert_allclose(table("calls.tsv").p_class1, expected[:, 1], rtol=1e-5)
+    succeed("validate", "run", *new, "--label", "label", "--batch", "site", "-o", "check")
+    np.testing.assert_allclose(table("check/predictions.tsv").p_class1, expected[:, 1], rtol=1e-5)
+
+
+def test_a_collapsed_model_moves_to_another_platform():
+    symbols = [f"SYM{j // 2}" for j in range(480)]
+    pd.DataFrame({"ID": [f"g{j}" for j in range(480)], "symbol": symbols}).to_csv("one.csv", index=False)
+    pd.DataFrame({"ID": [f"p{j}" for j in range(480)], "symbol": symbols}).to_csv("other.csv", index=False)
+    train(write_cohort(p=480), "--annotation", "one.csv", "--collapse")
+    expression, labels = simulate(8, 480, effect=3, seed=1)
+    expression.T.rename(lambda name: name.replace("g", "p")).to_csv("new.csv", index_label="probe")
+    assert "none of the model's genes" in refusal("predict", "run", "new.csv", "-o", "calls.tsv")
+    succeed("predict", "run", "new.csv", "--annotation", "other.csv", "-o", "calls.tsv")
+    assert list(table("calls.tsv").predicted) == list(labels)
+
+
+def test_a_damaged_model_is_refused():
+    data = write_cohort()
+    train(data)
+    Path("cut.mkf").write_bytes(Path("run/model.mkf").read_bytes()[:-100])
+    assert "cut off" in refusal("predict", "cut.mkf", data[0], "-o", "calls.tsv")
+    assert not Path("calls.tsv").exists()
+
+
+def test_validate_scores_only_new_samples_of_known_classes():
+    old = write_cohort()
+    train(old)
+    new = write_cohort("new", classes=3, seed=1, site=["a", "b"] * 15)
+    printed = succeed("validate", "run", *new, "--label", "label", "--batch", "site", "-o", "check")
+    record, calls = results("check"), table("check/predictions.tsv")
+    known = calls[calls.label != "class2"]
+    assert (record["n_samples"], len(calls)) == (20, 30)
+    assert record["metrics"]["accuracy"]["value"] == pytest.approx(
+        accuracy_score(known.label, known.predicted)
+    )
+    assert "never saw the class 'class2'" in printed
+    assert "By batch" in printed
+    assert "run/model.mkf" in record["inputs"]
+    assert "used to train" in refusal("validate", "run", *old, "--label", "label", "-o", "again")
+
+
+def test_validate_does_not_replace_its_own_model():
+    train(write_cohort())
+    before = visible("run")
+    new = write_cohort("new", seed=1)
+    assert "model.mkf" in refusal("validate", "run", *new, "--label", "label", "-o", "run", "--force")
+    assert visible("run") == before
+
+
+def test_compare_gives_each_method_what_train_gives_it():
+    shared = [*write_cohort(), "--label", "label", "--folds", "3", "--repeats", "1"]
+    printed = succeed("compare", *shared, "--methods", "ridge,cuckoo", "--levels", "3", "-o", "both")
+    succeed("train", *shared, "--method", "cuckoo", "--levels", "3", "-o", "one")
+    assert results("both")["evaluations"]["cuckoo"]["metrics"] == results("one")["metrics"]
+    folds = table("both/fold_metrics.tsv")
+    assert list(folds.method) == ["ridge"] * 3 + ["cuckoo"] * 3
+    assert {"ppv", "tpr", "tnr", "fnr", "fpr", "accuracy", "mcc", "n_genes", "train_seconds"} < {*folds}
+    mcc = table("both/methods.tsv").set_index("method").mcc
+    pair = table("both/differences.tsv").query("metric == 'mcc'").iloc[0]
+    assert pair.value == pytest.approx(mcc[pair["first"]] - mcc[pair.second], abs=1e-5)
+    assert len(table("both/predictions.tsv")) == 60
+    assert "behind the best" in printed
