@@ -24,6 +24,10 @@ _METHODS = {
     "ridge": "a ridge regression",
 }
 
+_SELECTORS = {"moderated_t": "moderated t", "welch": "Welch's t", "mrmr": "mRMR"} | {
+    name: name.upper() for name in ("anova", "mim", "jmi", "jmim", "cmim")
+}
+
 
 def methods_paragraph(run: Run) -> str:
     """What ran, in the past tense, for the author to edit."""
@@ -96,9 +100,9 @@ def building(run: TrainRun) -> str:
         sentences.append(f"Inner folds chose {joined(_setting(*item) for item in chosen.items())}.")
     genes = counted(len(model.columns), "gene")
     sentences.append(
-        f"It was held to a panel of {genes}, which is all that it reads."
+        f"It was held to a panel of {genes}, which is all that it read."
         if is_panel
-        else f"It draws on {genes}."
+        else f"It drew on {genes}."
     )
     return " ".join(sentences)
 
@@ -109,7 +113,7 @@ def _setting(name: str, value: Any) -> str:
 
 def _search(members: pd.DataFrame) -> str:
     def kinds(column: str) -> str:
-        return joined(members[column].dropna().unique())
+        return joined(_SELECTORS.get(name, name) for name in members[column].dropna().unique())
 
     return (
         f"The search scored {counted(len(members), 'member')} (selectors: {kinds('selector')}; learners: "
@@ -118,18 +122,23 @@ def _search(members: pd.DataFrame) -> str:
 
 
 def output(model: Model) -> str:
-    decision = model.decision
-    clinical = "" if decision.covariates is None else f", with {joined(decision.covariates.names)} added,"
-    if decision.threshold is None:
-        call = "each sample was called as its likeliest class"
-        if hasattr(model.predictor, "ambiguous"):
-            call += " or else as ambiguous"
-    else:
-        call = (
-            f"a sample was called {model.classes[model.positive]} from a probability of {decision.threshold:.3g}, "
-            "a threshold set on those predictions to meet a stated target"
-        )
-    return f"Probabilities were calibrated by logistic regression{clinical} on out-of-fold predictions, and {call}."
+    covariates = model.decision.covariates
+    clinical = "" if covariates is None else f", with {joined(covariates.names)} added,"
+    return (
+        f"Probabilities were calibrated by logistic regression{clinical} on out-of-fold predictions, and a sample "
+        f"was called {_call_rule(model)}."
+    )
+
+
+def _call_rule(model: Model) -> str:
+    threshold, intercepts = model.decision.threshold, model.decision.intercepts
+    if threshold is not None:
+        is_share = np.isclose(threshold, model.class_counts[model.positive] / sum(model.class_counts))
+        why = "its share of the training samples" if is_share else "set on those predictions to meet a target"
+        return f"{model.classes[model.positive]} from a probability of {threshold:.3g} ({why})"
+    if np.ptp(intercepts) > 0:
+        return "as the class whose probability was the largest multiple of its share of the training samples"
+    return "as its likeliest class" + ", or else as ambiguous" * hasattr(model.predictor, "ambiguous")
 
 
 def estimation(run: Run) -> str:
@@ -168,7 +177,7 @@ def exclusions(run: ValidateRun) -> str:
     }
     reasons = [f"{count:,} {why}" for why, count in left_out.items() if count]
     return (
-        f"The cohort had {coverage.n_found:,} of the {coverage.n_model_genes:,} genes that the model reads. "
+        f"The cohort had {coverage.found:,} of the {coverage.needed:,} genes that the model reads. "
         f"{counted(validation.n_samples, 'sample')} {'was' if validation.n_samples == 1 else 'were'} scored"
         f"{f', leaving out {joined(reasons)}' if reasons else ''}."
     )

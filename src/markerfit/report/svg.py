@@ -57,6 +57,8 @@ def render(chart: Chart, name: str) -> str:
     figure.set_size_inches(width, height)
     figure.set_dpi(200)
     ax.set_position((left / width, bottom / height, 1 - (left + right) / width, chart.height / height))
+    ax.xaxis.set_label_coords(0.5, (1.6 * _EM - bottom) / chart.height)
+    ax.yaxis.set_label_coords((1.3 * _EM - left) / (width - left - right), 0.5)
     matplotlib.rcParams["svg.hashsalt"] = name
     text = io.StringIO()
     FigureCanvasSVG(figure).print_svg(text, metadata=dict.fromkeys(("Creator", "Date", "Format", "Type")))
@@ -67,13 +69,13 @@ def render(chart: Chart, name: str) -> str:
 def _margins(ax: Axes) -> tuple[float, float, float, float]:
     """Inches left, right, below and above, from the lengths of the labels: a layout pass would draw twice."""
     rows, columns = ax.get_yticklabels(), ax.get_xticklabels()
-    left = max(2.4, *(ems(label.get_text()) for label in rows)) + (2.9 if ax.get_ylabel() else 1.2)
+    left = max(2.4, *(ems(label.get_text()) for label in rows)) + (2.5 if ax.get_ylabel() else 1.2)
     slanted = [0.71 * ems(label.get_text()) for label in columns if label.get_rotation()]
     left = max(left, slanted[0] if slanted else 0)
-    bottom = max([1.2, *slanted]) + (2.7 if ax.get_xlabel() else 1.4)
+    bottom = max([1.2, *slanted]) + (2.7 if ax.get_xlabel() else 1.2)
     beside = [ems(text.get_text()) + 1.6 for text in ax.texts if text.get_transform() != ax.transData]
     right = max([6 if ax.child_axes else 1.2, *beside])
     legend = ax.get_legend()
     keys = [] if legend is None else [text.get_text() for text in legend.get_texts()]
-    top = 0.9 + 1.3 * (-(-len(keys) // legend_columns(keys)) if keys else 0.4)
+    top = 0.9 + 1.3 * (-(-len(keys) // legend_columns(keys)) if keys else 1)
     return left * _EM, right * _EM, bottom * _EM, top * _EM

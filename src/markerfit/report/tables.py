@@ -145,7 +145,7 @@ def sample_table(run: Run) -> Table | None:
     for heading, column in (("Subject", run.groups), ("Batch", run.batches)):
         if column is not None:
             frame[heading] = calls["sample"].map(column.rename(index=str))
-    guide = "The samples given the least probability of their true class come first; check their labels."
+    guide = "The samples given the least probability of their true class come first."
     if isinstance(run, CompareRun):
         scores = {name: _own_probability(one.predictions) for name, one in run.comparison.evaluations.items()}
         guide = (
@@ -161,7 +161,7 @@ def sample_table(run: Run) -> Table | None:
         frame["Wrong"] = np.where(calls["label"] == calls["predicted"], "", "wrong")
         if calls["flag"].astype(bool).any():
             frame["Flag"] = calls["flag"]
-    return _table("samples", "Calls", guide, frame.iloc[np.argsort(order, kind="stable")], "predictions.tsv")
+    return _table("samples", "", guide, frame.iloc[np.argsort(order, kind="stable")], "predictions.tsv")
 
 
 def _own_probability(calls: pd.DataFrame) -> np.ndarray:
@@ -206,7 +206,9 @@ def member_table(run: TrainRun) -> Table | None:
     if members is None or members.empty:
         return None
     frame = members.sort_values("rho", ascending=False, kind="stable")
-    frame = frame.assign(**{name: np.where(frame[name], "yes", "") for name in ("survived", "kept")})
+    fate = np.select([frame["kept"], frame["survived"]], ["kept", "survived"], "dropped")
+    frame = frame.drop(columns=["survived", "kept"]).round({"seconds": 3})
+    frame.insert(1, "fate", fate)
     frame.columns = [METRIC_NAMES.get(name, name.capitalize()) for name in frame.columns]
     return _table("members", "Every member", "All scores here are selection scores.", frame, "members.tsv")
 

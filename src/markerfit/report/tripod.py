@@ -63,6 +63,7 @@ _TOPICS = {
     "27b": "Expertise that users need",
     "27c": "Next steps",
 }
+_UNWEIGHTED = ("cuckoo", "ito-paper")
 _DEVELOPMENT_ONLY = ("9a", "12a", "12b", "12c", "15", "22", "27a", "27b")
 _EVALUATION_ONLY = ("12f", "12g", "20c", "24")
 
@@ -113,8 +114,9 @@ def _development_answers(run: TrainRun) -> dict[str, str]:
         "11": " ".join(remarks) or "No candidate gene had a missing value in the samples analysed.",
         "12b": "As in item 7. Any further scaling was learnt from the training samples and is part of the model.",
         "12c": prose.building(run),
-        "13": "No sample was dropped, repeated or synthesised to balance the classes. "
-        + ("Learners weighted the classes equally, and calibration followed." * (model.method != "cuckoo")),
+        "13": "No sample was dropped, repeated or synthesised to balance the classes."
+        + " Learners weighted the classes equally, and calibration followed."
+        * (model.method not in _UNWEIGHTED),
         "15": prose.output(model),
         "22": "The file model.mkf holds the whole model; markerfit predict applies it.",
         "27a": "Prediction fills missing values with training means and flags the call where they matter. It "
@@ -132,7 +134,7 @@ def _evaluation_answers(run: ValidateRun) -> dict[str, str]:
         "11": "Missing values and absent genes were given their training means.",
         "12f": "The model was not updated.",
         "12g": prose.locked_model(run),
-        "20c": f"The signature's genes lay a median of {validation.median_shift:.2f} training standard deviations "
+        "20c": f"The signature's genes lay a median of {validation.median_shift:.2f} standard deviations "
         f"from their training means, and {counted(validation.n_unusual, 'sample')} looked unlike the training data.",
         "21": f"{prose.cohort(run)} {prose.exclusions(run)}",
         "23b": f"Within batches, MCC ranged from {min(scores):.2f} to {max(scores):.2f}."

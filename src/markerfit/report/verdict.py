@@ -50,7 +50,7 @@ def verdict(run: Run) -> Verdict:
         return Verdict("unknown", "Whether the classifier works is not known.", [reason])
     if np.isnan(result.metrics["mcc"].value):
         reason = (
-            f"All scored samples are of one class. The share called rightly is {result.metrics['accuracy']}."
+            f"All scored samples are of one class. The share of right calls is {result.metrics['accuracy']}."
         )
         return Verdict("unknown", "This cohort cannot show whether the classifier works.", [reason])
     subject = f"The best method, {run.comparison.best}," if isinstance(run, CompareRun) else "The classifier"
@@ -75,8 +75,8 @@ def _score(run: Run, result: Scored) -> str:
     # Short of a perfect score, the percentage must not round up to one.
     right = accuracy if accuracy == 1 else min(accuracy, 0.99)
     return (
-        f"It called {right:.0%} of {samples} rightly, where always naming the commonest class gets "
-        f"{commonest:.0%}. Its MCC is {mcc.value:.2f}, and with 95% confidence from {mcc.low:.2f} to {mcc.high:.2f}."
+        f"It was right for {right:.0%} of {samples}; always naming the commonest class would get "
+        f"{commonest:.0%}. Its MCC is {mcc.value:.2f}, with a 95% interval of {mcc.low:.2f} to {mcc.high:.2f}."
     )
 
 
@@ -126,7 +126,7 @@ def _further_findings(run: Run, result: Scored) -> Iterator[str]:
         if run.permutation is not None and run.permutation.p_value <= SIGNIFICANT:
             yield f"Shuffled labels seldom or never score as well (p = {run.permutation.p_value:.2g})."
         if mcc.low > 0:
-            yield "Another cohort is the real test: this one shares its laboratory and its choice of subjects."
+            yield "Only another cohort can show whether that carries over."
         else:
             yield "Do not read the gene list as a finding."
 

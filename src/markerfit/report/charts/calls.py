@@ -135,6 +135,7 @@ def decision_curve(result: Scored) -> Chart:
         (model,) = ax.plot(x, table["model"], color=BLUE, linewidth=1.8)
         add_legend(ax, [(model, "classifier"), (everyone, "act on all"), (no_one, "act on none")])
         ax.set(xlim=(0, 1), xticks=(0, 0.25, 0.5, 0.75, 1), ylim=(-0.2 * top, 1.1 * top))
+        ax.locator_params(axis="y", nbins=5)
         label_axes(ax, f"Probability of {shortened(result.positive, 9)} at which to act", "Net benefit")
 
     mix = (

@@ -21,7 +21,7 @@ MOST_GROUPS = len(MARKERS)
 REFERENCE: dict[str, Any] = {"color": GREY, "linewidth": 0.8, "linestyle": (0, (3, 3)), "zorder": 1}
 AS_TEXT: dict[str, Any] = {"parse_math": False, "usetex": False}
 ROW_INCHES = 0.17
-_LEGEND_EMS = 28
+_LEGEND_EMS = 26
 
 
 class UnsuitedError(InputError):
@@ -60,10 +60,11 @@ def dots(number: int, count: int) -> dict[str, Any]:
 def ems(text: str) -> float:
     """A generous guess at a text's width. Measuring would need a layout pass, and the reader's fonts."""
     return sum(
-        1.0 if letter in "MWmw" or unicodedata.east_asian_width(letter) in "WF"
+        1.15 if unicodedata.east_asian_width(letter) in "WF"
+        else 0.9 if letter in "MWmw<=>+&%@#~^…"
         else 0.72 if letter.isupper()
-        else 0.32 if letter in " .,:()ijlt"
-        else 0.58
+        else 0.35 if letter in " .,:()-fijlrt"
+        else 0.61
         for letter in text
     )  # fmt: skip
 
@@ -97,10 +98,11 @@ def name_columns(ax: Axes, places: Iterable[float], names: Iterable[object], upr
 
 
 def legend_columns(labels: Sequence[str]) -> int:
-    return max(1, min(len(labels), int(_LEGEND_EMS / (max(map(ems, labels)) + 2.4))))
+    widths = [ems(label) + 2.4 for label in labels]
+    return len(labels) if sum(widths) <= _LEGEND_EMS else max(1, int(_LEGEND_EMS / max(widths)))
 
 
-def add_legend(ax: Axes, entries: Sequence[tuple[Artist, object]], room: float = 11.5) -> None:
+def add_legend(ax: Axes, entries: Sequence[tuple[Artist, object]], room: float = 10.5) -> None:
     """Put a key above the axes, where it hides nothing."""
     labels = [shortened(name, room) for _, name in entries]
     legend = ax.legend(
@@ -144,4 +146,4 @@ def jitter(count: int) -> np.ndarray:
 
 
 def rows_height(count: int, row: float = ROW_INCHES) -> float:
-    return max(1.2, count * row)
+    return max(1.6, count * row)
