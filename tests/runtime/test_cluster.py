@@ -151,3 +151,19 @@ def test_an_unreachable_scheduler_is_a_clear_error(monkeypatch):
             evaluate(Centroids(), X, Y, scheduler=address)
     with pytest.raises(InputError, match="cannot be ''"):
         evaluate(Centroids(), X, Y, scheduler="")
+
+
+def test_a_run_outlives_all_its_workers_but_not_its_scheduler(tmp_path):
+    shared = {"matrix": np.ones((400, 100))}
+    with Processes(tmp_path) as processes:
+        (first,) = processes.add_workers(1)
+        with using_cluster(processes.client):
+            results = run_tasks(where_it_ran, shared, range(400))
+            next(results)
+            first.kill()
+            wait_until(lambda: not processes.client.nthreads())
+            (second,) = processes.add_workers(1)
+            assert (second.pid, 100) in ((process, total) for process, _, total in results)
+            processes.scheduler.kill()
+            with pytest.raises(InputError, match="went away"):
+                list(results)

@@ -23,10 +23,20 @@ def aligned(column: Any, name: str, X: Any) -> Any:
             f"X has {counted(len(X), 'sample')} and {name} has {len(column):,}: inconsistent numbers of "
             "samples. X must have one row a sample; transpose it if its rows are genes."
         )
-    if isinstance(X, pd.DataFrame) and not isinstance(column, np.ndarray):
-        by_id = X.index.dtype.kind not in "iu" and X.index.is_unique and not X.index.equals(column.index)
-        if by_id and X.index.isin(column.index).all():
-            return column.loc[X.index]
+    if not isinstance(X, pd.DataFrame) or isinstance(column, np.ndarray) or X.index.dtype.kind in "iu":
+        return column
+    # As text, because pandas reads the id 7 as text in a header and as a number in a column.
+    wanted, given = (pd.Index(sample_ids(table)) for table in (X, column))
+    row_numbers = pd.Index(sample_ids(range(len(X))))
+    if not wanted.is_unique or wanted.equals(row_numbers) or given.equals(row_numbers):
+        return column
+    found = wanted.isin(given)
+    if found.all():
+        return column.iloc[given.get_indexer(wanted)]
+    if found.any() and column.index.dtype.kind not in "iu":
+        raise InputError(
+            f"{name} has no entry for sample {listing(wanted[~found])}. Use the same ids in both."
+        )
     return column
 
 
@@ -65,8 +75,7 @@ def batch_codes(batches: Any) -> tuple[list[str], np.ndarray]:
     return names, codes % len(names)
 
 
-def sample_ids(X: Any) -> np.ndarray:
-    """A DataFrame's index as text, or row numbers."""
-    return np.array(
-        [str(name) for name in (X.index if isinstance(X, pd.DataFrame) else range(len(X)))], object
-    )
+def sample_ids(table: Any) -> np.ndarray:
+    """The index of a DataFrame or Series as text; otherwise row numbers."""
+    ids = table.index if isinstance(table, pd.DataFrame | pd.Series) else range(len(table))
+    return np.fromiter(map(str, ids), object, len(ids))

@@ -17,6 +17,7 @@ from markerfit.runtime.events import Note
 from markerfit.runtime.limits import check_size
 from markerfit.validation.columns import aligned, encode_labels, sample_ids, subject_codes
 from markerfit.validation.duplicates import find_duplicates
+from markerfit.validation.estimators import splits_by
 from markerfit.validation.outcomes import Outcomes
 from markerfit.validation.splits import class_counts, leave_one_out, stratified_folds
 
@@ -65,7 +66,7 @@ def make_design(
     values, _ = values_and_names(X)
     if values.ndim != 2 or not values.size or values.dtype.kind not in "biuf":
         raise InputError(f"X must be a table of numbers, samples x genes, not {values.dtype} {values.shape}.")
-    check_size(*values.shape, "X")
+    check_size(len(values), values.shape[1], "X")
     classes, truth = encode_labels(aligned(y, "y", X))
     code = positive_code(classes.tolist(), positive)
     samples = sample_ids(X)
@@ -154,7 +155,7 @@ def _from_numbers(design: Design, folds: Any) -> np.ndarray:
 
 def _from_splitter(design: Design, splitter: Any) -> np.ndarray:
     """Read successive test sets as repeats that each cover the cohort once."""
-    uses_groups = splitter.get_metadata_routing().consumes("split", ["groups"])
+    uses_groups = splits_by(splitter, "groups")
     repeats = [np.zeros(len(design.truth), np.intp)]
     whole = True
     for train, test in splitter.split(design.X, design.truth, design.subjects if uses_groups else None):

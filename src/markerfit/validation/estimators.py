@@ -51,15 +51,18 @@ def keywords_for(estimator: Any, column: str) -> list[str]:
     if isinstance(estimator, Pipeline):
         steps = [(name, step) for name, step in estimator.steps if hasattr(step, "fit")]
         return [f"{name}__{keyword}" for name, step in steps for keyword in keywords_for(step, column)]
-    splitter = getattr(estimator, "cv", None)
-    if hasattr(splitter, "get_metadata_routing") and splitter.get_metadata_routing().consumes(
-        "split", [column]
-    ):
+    if splits_by(getattr(estimator, "cv", None), column):
         return [column]
     if hasattr(estimator, "param_grid") or hasattr(estimator, "param_distributions"):
         # A search hands other keywords to what it tunes, but keeps "groups" for its own splitter.
         return [keyword for keyword in keywords_for(estimator.estimator, column) if keyword != "groups"]
     return [column] if has_fit_parameter(estimator, column) else []
+
+
+def splits_by(splitter: Any, column: str) -> bool:
+    """Whether it is a scikit-learn splitter that uses this column. Others warn when they are given it."""
+    routing = getattr(splitter, "get_metadata_routing", None)
+    return bool(routing and routing().consumes("split", [column]))
 
 
 def take_rows(table: Any, rows: np.ndarray) -> Any:

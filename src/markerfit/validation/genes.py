@@ -60,8 +60,8 @@ def substitutes(
         raise InputError(f"The data has no gene {listing(np.array(features)[own < 0])}.")
     codes = encode_labels(aligned(y, "y", X))[1]
     x = normalised(values_and_names(X)[0], np.arange(len(codes)))
-    closest = np.zeros((len(own), 0), np.intp)
-    correlations = np.zeros((len(own), 0), np.float32)
+    closest: np.ndarray = np.zeros((len(own), 0), np.intp)
+    correlations: np.ndarray = np.zeros((len(own), 0), np.float32)
     with single_threaded_blas:
         targets = _unit_residuals(x[:, own], codes)
         for block in spans(x.shape[1], _VALUES_AT_ONCE // max(len(x), len(own))):

@@ -156,13 +156,16 @@ def _weights(outcomes: Outcomes, draws: int, rng: np.random.Generator, worth: fl
 
 
 def _with_imaginary(outcomes: Outcomes, right: bool) -> Outcomes:
-    """One repeat, followed by a sample of each class that is called with certainty."""
+    """One repeat, followed by a sample of each class: certainly right, or typical of another class."""
     truth, n_classes = np.unique(outcomes.truth), len(outcomes.classes)
     called = truth if right else (truth + 1) % n_classes
+    probabilities = np.eye(n_classes)[called]
+    for row in np.flatnonzero(np.isin(called, truth) & (not right)):
+        probabilities[row] = np.median(outcomes.probabilities[0, outcomes.truth == called[row]], axis=0)
     return replace(
         outcomes,
         truth=np.append(outcomes.truth, truth),
-        probabilities=np.vstack([outcomes.probabilities[0], np.eye(n_classes)[called]])[None],
+        probabilities=np.vstack([outcomes.probabilities[0], probabilities])[None],
         called=np.append(outcomes.called[0], called)[None],
     )
 

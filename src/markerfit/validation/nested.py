@@ -117,8 +117,8 @@ def cross_validate(
     outcomes = pool(design, splits, results)
     metrics = estimate(outcomes, CROSS_VALIDATED, seed, prevalence)
     flags = by_repeat([result["flags"] for result in results], splits, len(design.truth))
-    names = feature_names(design.X)
-    frequency = sum(np.bincount(result["genes"], minlength=len(names)) for result in results) / len(results)
+    names, chosen = feature_names(design.X), [result["genes"] for result in results]
+    frequency = np.bincount(np.concatenate(chosen), minlength=len(names)) / len(results)
     shares = pd.Series(frequency, names, name="frequency")
     return Evaluation(
         outcomes=outcomes,
@@ -130,9 +130,7 @@ def cross_validate(
         method=method,
         assignments=assignments,
         folds=_fold_table(outcomes, assignments, results),
-        signatures=[
-            names if len(result["genes"]) == len(names) else names[result["genes"]] for result in results
-        ],
+        signatures=[names if len(genes) == len(names) else names[genes] for genes in chosen],
         selection_frequency=shares[frequency > 0].sort_values(ascending=False, kind="stable"),
         stability=stability(frequency, len(results)),
         size_curve=_size_curve(design, splits, results, seed),

@@ -1,7 +1,7 @@
 """What the validation functions return."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -76,7 +76,7 @@ class Scored(Result):
     prevalence: float | None
     notes: list[Note]
 
-    _saved = (
+    _saved: ClassVar[tuple[str, ...]] = (
         "n_samples", "n_subjects", "classes", "positive", "prevalence", "metrics", "per_class", "confusion",
     )  # fmt: skip
 

@@ -43,7 +43,7 @@ def stratified_folds(
 
 def leave_one_out(groups: np.ndarray | int) -> np.ndarray:
     """One fold for each subject, or for each of ``groups`` samples if it is a number."""
-    if np.ndim(groups) == 0:
+    if isinstance(groups, int | np.integer):
         return np.arange(groups)
     return np.unique(groups, return_inverse=True)[1]
 

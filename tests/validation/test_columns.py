@@ -1,0 +1,24 @@
+import pandas as pd
+import pytest
+
+from markerfit import InputError
+from markerfit.validation.columns import aligned
+
+
+@pytest.mark.parametrize(
+    ("rows", "entries", "expected"),
+    [
+        (["c", "a", "b"], ["a", "b", "c"], "zxy"),
+        (["3", "1", "2"], [1, 2, 3], "zxy"),
+        (["2", "0", "1"], range(3), "xyz"),
+        (["0", "1", "2"], [2, 0, 1], "xyz"),
+        (["a", "a", "b"], ["b", "a", "a"], "xyz"),
+    ],
+)
+def test_columns_are_matched_by_id_where_both_sides_have_ids(rows, entries, expected):
+    assert "".join(aligned(pd.Series(list("xyz"), entries), "y", pd.DataFrame(index=rows))) == expected
+
+
+def test_ids_that_match_in_part_are_refused():
+    with pytest.raises(InputError, match="no entry for sample 'c'"):
+        aligned(pd.Series([1, 2, 3], ["b", "a", "d"]), "y", pd.DataFrame(index=["a", "b", "c"]))
