@@ -65,5 +65,13 @@ class DataOptions:
         named = [*options.pop("not_values"), *filter(None, sample_columns)]
         return read(data, sample_columns=named, **{**options, **more})
 
+    def as_arguments(self) -> list[str]:
+        """The options that are set, as they would be typed."""
+        arguments = []
+        for name, setting in vars(self).items():
+            for value in filter(None, setting if isinstance(setting, tuple) else [setting]):
+                arguments += [f"--{name.replace('_', '-')}", *([] if value is True else [str(value)])]
+        return arguments
+
 
 NO_OPTIONS = DataOptions()

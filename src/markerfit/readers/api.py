@@ -23,7 +23,7 @@ from markerfit.readers.options import Hints
 from markerfit.readers.sheet import join_sheet, sheet_of
 from markerfit.readers.subset import derive_column, meeting, parse_condition, parse_rule, tidy_categories
 from markerfit.readers.symbols import with_own_symbols
-from markerfit.readers.tables.count_files import CEL_FILES, holds_count_files
+from markerfit.readers.tables.count_files import holds_cel_files, holds_count_files
 from markerfit.readers.text import open_text
 from markerfit.runtime.events import Note
 
@@ -205,7 +205,7 @@ def _accession(name: object) -> str | None:
     if not isinstance(name, str) or not re.fullmatch(r"(?i)G(SE|DS|PL)\d{1,9}", name.strip()):
         return None
     path = Path(name)
-    return None if path.is_file() or any(path.glob(CEL_FILES)) else name.strip().upper()
+    return None if path.is_file() or holds_cel_files(path) else name.strip().upper()
 
 
 def _located(name: object, platform: str | None = None) -> Path:

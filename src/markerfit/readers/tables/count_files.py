@@ -9,6 +9,7 @@ import pandas as pd
 from markerfit.cohort import Cohort, matrix
 from markerfit.errors import InputError, counted, listing
 from markerfit.preprocess.collapse import average_repeats
+from markerfit.readers.affymetrix.sources import CEL_SUFFIX
 from markerfit.readers.names import matching
 from markerfit.readers.options import Hints
 from markerfit.readers.tables.delimited import read_delimited, sample_name
@@ -16,15 +17,19 @@ from markerfit.readers.text import open_text
 from markerfit.runtime.events import Note, progress
 from markerfit.runtime.limits import check_size
 
-CEL_FILES = "**/*.[cC][eE][lL]*"
 OTHER_FILES = (
     r"(readme|samples?|sample_(sheet|info|table)|meta_data|pheno_(data|types?)?|targets|labels|design)\..*"
 )
 
 
+def holds_cel_files(path: Path) -> bool:
+    """Whether this is a folder with a CEL file in it."""
+    return any(CEL_SUFFIX.search(file.name) for file in path.glob("*"))
+
+
 def holds_count_files(path: Path) -> bool:
     """Whether this is a folder of text files, and not one of CEL files."""
-    if not path.is_dir() or any(path.glob(CEL_FILES)):
+    if not path.is_dir() or holds_cel_files(path):
         return False
     return any(sample_name(file.name) != file.name for file in path.iterdir())
 

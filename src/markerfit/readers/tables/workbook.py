@@ -71,7 +71,7 @@ def read_workbook(path: Path) -> dict[str, Worksheet]:
 
 def _rows(sheet: CalamineSheet) -> list[list[Any]]:
     """The cells. Text merged over several samples applies to each; a title merged across the page does not."""
-    rows: list[list[Any]] = sheet.to_python()
+    rows: list[list[Any]] = sheet.to_python(preserve_errors=True)
     top, left = sheet.start or (0, 0)
     for (first_row, first_column), (last_row, last_column) in sheet.merged_cell_ranges or ():
         block = rows[max(0, first_row - top) : max(0, last_row - top + 1)]
@@ -90,6 +90,8 @@ def _rows(sheet: CalamineSheet) -> list[list[Any]]:
 def _refuse_oversized(path: Path) -> None:
     """A worksheet is held in memory as a full rectangle, however few of its cells are filled."""
     with ZipFile(path) as archive:
+        if not any(name.startswith("xl/") for name in archive.namelist()):
+            raise BadZipFile("it is a zip with no Excel worksheets")
         too_large = sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED
         parts = [name for name in archive.namelist() if re.fullmatch(r"xl/worksheets/[^/]+\.xml", name)]
         for name in [] if too_large else parts:
