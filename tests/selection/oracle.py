@@ -8,8 +8,6 @@ from functools import cache
 import numpy as np
 from scipy.stats import rankdata
 
-CRITERIA = ("mim", "mrmr", "jmi", "jmim", "cmim")
-
 
 def binned(column, bins):
     observed = ~np.isnan(column)
@@ -52,3 +50,21 @@ def select(x, y, criterion, k, bins):
         terms = max(step, 1) if criterion == "mrmr" else 1
         scores.append((math.log(best.numerator) - math.log(best.denominator)) / (len(y) * terms))
     return picked, scores
+
+
+def check(rankings, x, y, k, bins):
+    for criterion, ranking in rankings.items():
+        picked, scores = select(x, y, criterion, k, bins)
+        assert ranking.columns.tolist() == picked, criterion
+        np.testing.assert_allclose(ranking.scores, scores, atol=1e-8)
+
+
+def awkward_cohort(n, p, classes, whole=False):
+    """Correlated genes with ties and gaps; among them a copy, a constant, an empty and a mostly zero one."""
+    rng = np.random.default_rng(n + p)
+    y = rng.permutation(np.arange(n) % classes)
+    x = rng.normal(size=(n, p)) + np.column_stack([y / classes, rng.normal(size=n)]) @ rng.normal(size=(2, p))
+    x = x.round().clip(-3, 3) * 10 if whole else x.round(1)
+    x[rng.random(x.shape) < 0.03] = np.nan
+    x[:, 0], x[:, 1], x[:, 2], x[:, 3] = x[:, -1], 4, np.nan, np.where(rng.random(n) < 0.8, 0, y + 1)
+    return x, y

@@ -13,6 +13,7 @@ from markerfit.selection.criteria import CRITERIA, LARGEST_SUM, UNIT, Ranking
 from markerfit.selection.devices import require_device
 from markerfit.selection.layout import Fold, lay_out
 from markerfit.selection.matrix import VALUES_A_THREAD, strided
+from markerfit.selection.ordering import checked_size
 from markerfit.selection.search import Search
 
 MAX_BINS = 16
@@ -82,13 +83,6 @@ def _rank_on_cpu(
         return [search.rank(criterion, k) for criterion in criteria]
 
     return thread_map(rank, folds)
-
-
-def checked_size(k: object) -> int:
-    """The number of genes to keep, if it makes sense."""
-    if not isinstance(k, Integral) or isinstance(k, bool) or int(k) < 1:
-        raise InputError(f"k cannot be {k!r}. Give the number of genes to keep, 1 or more.")
-    return int(k)
 
 
 def _checked_bins(bins: object) -> int:

@@ -22,7 +22,7 @@ class Strided(NamedTuple):
 def strided(x: np.ndarray) -> Strided:
     """View a matrix as read-only floats. Only other types, and reversed or unaligned views, are copied."""
     if x.dtype not in (np.float32, np.float64):
-        x = x.astype(np.float64)
+        x = x.astype(np.float32 if x.itemsize <= 2 else np.float64)
     if not x.flags.aligned or any(stride < 0 or stride % x.itemsize for stride in x.strides):
         x = x.copy()
     row_step, gene_step = (stride // x.itemsize for stride in x.strides)

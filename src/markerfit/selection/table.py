@@ -1,0 +1,75 @@
+"""A ranked table of a cohort's genes."""
+
+import numpy as np
+import pandas as pd
+
+from markerfit.cohort import Cohort
+from markerfit.errors import counted
+from markerfit.preprocess.scale import SCALE_WORDS, Scale, to_log
+from markerfit.runtime.events import Note
+from markerfit.selection.criteria import CRITERIA
+from markerfit.selection.information import rank_features
+from markerfit.selection.labels import class_codes
+from markerfit.selection.moments import class_moments
+from markerfit.selection.univariate import score_features
+
+
+def gene_table(
+    cohort: Cohort, labels: pd.Series, method: str, k: int, bins: int, scale: Scale, device: str
+) -> tuple[pd.DataFrame, list[Note]]:
+    """The best ``k`` genes by a criterion or a test, and what was decided on the way."""
+    values = cohort.expression.to_numpy()
+    classes, codes = class_codes(labels.to_numpy())
+    notes = _data_notes(values, method, k, scale)
+    if method in CRITERIA:
+        ranking = rank_features(values, codes, len(classes), [method], k, bins, device=device)[0][method]
+        columns, figures = ranking.columns, {"score": ranking.scores}
+    else:
+        tested = values if method == "wilcoxon" else to_log(values, scale)
+        scores = score_features(tested, codes, len(classes), method)
+        columns = scores.top(k)
+        figures = {
+            "score": scores.statistic[columns],
+            "p_value": scores.p_values[columns],
+            "fdr": _benjamini_hochberg(scores.p_values)[columns],
+        }
+    table = pd.DataFrame(
+        {"rank": np.arange(1, len(columns) + 1), "feature": cohort.expression.columns[columns]}
+    )
+    if "symbol" in cohort.features:
+        table["symbol"] = cohort.features["symbol"].to_numpy()[columns]
+    return table.assign(
+        **figures, highest_in=_highest(to_log(values[:, columns], scale), codes, classes)
+    ), notes
+
+
+def _data_notes(values: np.ndarray, method: str, k: int, scale: Scale) -> list[Note]:
+    notes = []
+    if k > values.shape[1]:
+        notes.append(Note(f"The data has {counted(values.shape[1], 'feature')}, so all are ranked."))
+    if scale != "log" and method not in (*CRITERIA, "wilcoxon"):
+        notes.append(Note(f"The values look like {SCALE_WORDS[scale]}, so they were tested as log2(1 + x)."))
+    if scale == "counts":
+        text = "Counts are not adjusted for sequencing depth. If it differs between samples, normalise them first."
+        notes.append(Note(text, "caution"))
+    if gaps := np.count_nonzero(np.isnan(values.max(axis=0))):
+        treatment = "count as the feature's median" if method in CRITERIA else "are skipped"
+        notes.append(Note(f"There are missing values in {counted(gaps, 'feature')}; they {treatment}."))
+    return notes
+
+
+def _highest(values: np.ndarray, codes: np.ndarray, classes: np.ndarray) -> np.ndarray:
+    """The class with the highest mean of each gene; empty where two share it."""
+    moments = class_moments(values, codes, len(classes))
+    means = np.where(moments.counts > 0, moments.means, -np.inf)
+    return np.where((means == means.max(axis=0)).sum(axis=0) == 1, classes[means.argmax(axis=0)], "")
+
+
+def _benjamini_hochberg(p_values: np.ndarray) -> np.ndarray:
+    """SciPy's version would cost a second of importing ``scipy.stats``."""
+    falling = np.argsort(-p_values)
+    adjusted = np.empty_like(p_values)
+    adjusted[falling] = np.minimum.accumulate(
+        p_values[falling] * len(falling) / np.arange(len(falling), 0, -1)
+    )
+    return adjusted
