@@ -15,10 +15,13 @@ from typing import Annotated
 from cyclopts import App, CycloptsError, Group, Parameter
 
 from markerfit.cli.compare import compare
+from markerfit.cli.convert import convert
 from markerfit.cli.demo import demo
 from markerfit.cli.display import TerminalListener, console, show_error
+from markerfit.cli.inspect import inspect
 from markerfit.cli.options import Flag, command_line
 from markerfit.cli.predict import predict
+from markerfit.cli.select import select
 from markerfit.cli.train import train
 from markerfit.cli.validate import validate
 from markerfit.errors import InputError
@@ -54,7 +57,7 @@ markerfit predict run/model.mkf new.tsv -o calls.tsv
     print_error=False,
     exit_on_error=False,
 )
-for _place, _command in enumerate((demo, train, predict, validate, compare)):
+for _place, _command in enumerate((demo, inspect, train, predict, validate, compare, select, convert)):
     app.command(_command, sort_key=_place)
 app.register_install_completion_command()
 app.meta.group_parameters = Group("Shared by every command")

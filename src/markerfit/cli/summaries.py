@@ -87,6 +87,8 @@ def _open(run: Run, audit: BatchAudit | None) -> None:
         say()
     judged = verdict(run)
     say(judged.headline, _VERDICT_STYLES[judged.level])
+    if judged.level != "good":
+        say(" ".join(judged.reasons))
     classes = ", ".join(
         f"{number:,} {name}" for name, number in run.labels.value_counts().sort_index().items()
     )

@@ -19,7 +19,8 @@ from markerfit.studies.prediction import cautions_of
 from markerfit.studies.study import Study
 from markerfit.validation.display import json_ready
 
-_SEARCH_TABLES = ("members_", "ensembles_", "growth_")
+# What the outputs read from a fitted classifier, beside its model.
+_REPORTED = ("members_", "ensembles_", "growth_", "best_params_")
 _RECORD = "search.json"
 
 
@@ -97,17 +98,15 @@ class FinalFit:
         self.latest = model
 
     def _keep(self, fit: Fit) -> None:
-        tables = {
-            name: table for name in _SEARCH_TABLES if (table := vars(fit.classifier).get(name)) is not None
-        }
+        found = {name: value for name, value in vars(fit.classifier).items() if name in _REPORTED}
         fit.model.save(self.kept / MODEL)
-        write_text(json.dumps(json_ready({"seconds": fit.seconds, "tables": tables})), self.kept / _RECORD)
+        write_text(json.dumps(json_ready({"seconds": fit.seconds, "found": found})), self.kept / _RECORD)
 
     def _restore(self, classifier: Any) -> Fit:
         model, record = load(self.kept / MODEL), json.loads((self.kept / _RECORD).read_bytes())
         classifier.model_ = model
-        for name, rows in record["tables"].items():
-            setattr(classifier, name, pd.DataFrame(rows))
+        for name, value in record["found"].items():
+            setattr(classifier, name, pd.DataFrame(value) if isinstance(value, list) else value)
         return Fit(classifier, model, record["seconds"])
 
 
