@@ -7,11 +7,12 @@ import pandas as pd
 from scipy.linalg import eigh
 
 from markerfit.model.locked import Model
-from markerfit.preprocess.matrix import column_means, fill_missing, gather
-from markerfit.preprocess.normalisers import fit_normaliser
+from markerfit.preprocess.matrix import column_means, gather
+from markerfit.validation.genes import normalised
 
 _VALUES = 3_000_000
 _PCA_GENES = 1000
+_RANKED_AMONG = 5000
 
 
 def spread(count: int, most: int) -> np.ndarray:
@@ -25,22 +26,17 @@ def rows_by_group(codes: np.ndarray, most: int) -> np.ndarray:
     return np.concatenate([rows[spread(len(rows), -(-most * len(rows) // len(codes)))] for rows in groups])
 
 
-def normalised(values: np.ndarray, rows: np.ndarray, wanted: np.ndarray, n_others: int) -> np.ndarray:
-    """The wanted columns, then evenly spaced others, normalised together as the classifiers do by default."""
-    others = np.setdiff1d(spread(values.shape[1], n_others), wanted, assume_unique=True)
-    x = gather(values, rows, np.concatenate([wanted, others]))
-    normaliser, _ = fit_normaliser(x, "auto")
-    if normaliser:
-        normaliser.apply(x)
-    return x
+def gene_values(values: np.ndarray, rows: np.ndarray, genes: np.ndarray) -> np.ndarray:
+    """Some genes, normalised among evenly spaced others as the classifiers do by default. Gaps stay."""
+    others = np.setdiff1d(spread(values.shape[1], _RANKED_AMONG), genes, assume_unique=True)
+    stored = gather(values, rows, np.concatenate([genes, others]))
+    return np.where(np.isnan(stored), np.nan, normalised(stored, np.arange(len(rows))))[:, : len(genes)]
 
 
 def principal_components(values: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray, int]:
     """Two scores a row, their shares of the variance, and how many of the most variable genes gave them."""
-    x = normalised(values, rows, np.empty(0, int), _VALUES // len(rows))
-    means = np.nan_to_num(column_means(x)).astype(np.float32)
-    fill_missing(x, means)
-    x -= means
+    x = normalised(gather(values, rows, spread(values.shape[1], _VALUES // len(rows))), np.arange(len(rows)))
+    x -= column_means(x)
     x = x[:, np.argsort(-np.einsum("ij,ij->j", x, x), kind="stable")[:_PCA_GENES]].astype(np.float64)
     by_sample = x.shape[0] <= x.shape[1]
     gram = x @ x.T if by_sample else x.T @ x

@@ -71,7 +71,7 @@ def _write_figures(parts: list[Section], folder: Path) -> dict[str, tuple[int, M
 
 
 def _first_screen(run: Run) -> dict[str, Any]:
-    result, audit = main_result(run), getattr(run, "batch_audit", None)
+    result, audit = main_result(run), run.batch_audit
     return {
         "kind": _KINDS[type(run)],
         "name": run.name,
@@ -93,6 +93,8 @@ def _facts(run: Run) -> Iterator[str]:
     sizes = run.labels.value_counts().sort_index()
     classes = class_sizes(sizes.items()) if len(sizes) <= 3 else counted(len(sizes), "class", "classes")
     yield f"{counted(len(run.labels), 'sample')}: {classes}"
+    if isinstance(run, ValidateRun) and run.validation.n_samples < len(run.labels):
+        yield f"{run.validation.n_samples:,} scored"
     if run.groups is not None and run.groups.nunique() < len(run.groups):
         yield counted(run.groups.nunique(), "subject")
     if run.batches is not None:

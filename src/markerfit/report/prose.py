@@ -204,7 +204,7 @@ def _measure_remarks(run: Run, result: Scored) -> Iterator[str]:
 
 
 def batches(run: Run) -> str:
-    audit = getattr(run, "batch_audit", None)
+    audit = run.batch_audit
     if audit is None:
         by_batch = isinstance(run, ValidateRun) and run.validation.by_batch is not None
         return "Each batch was also scored apart." if by_batch else ""

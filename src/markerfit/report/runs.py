@@ -61,6 +61,7 @@ class Run:
     labels: pd.Series
     groups: pd.Series | None = None
     batches: pd.Series | None = None
+    batch_audit: BatchAudit | None = None
     notes: Sequence[Note] = ()
     provenance: Provenance = field(default_factory=Provenance)
 
@@ -83,7 +84,6 @@ class TrainRun(Run):
     evaluation: Evaluation | None = None
     permutation: PermutationTest | None = None
     baselines: Sequence[Baseline] = ()
-    batch_audit: BatchAudit | None = None
     substitutes: pd.DataFrame | None = None
 
 
@@ -93,7 +93,6 @@ class ValidateRun(Run):
 
     model: Model
     validation: Validation
-    batch_audit: BatchAudit | None = None
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -101,4 +100,3 @@ class CompareRun(Run):
     """Several methods on identical folds."""
 
     comparison: Comparison
-    batch_audit: BatchAudit | None = None

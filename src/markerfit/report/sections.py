@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from functools import cache, partial
 
 import numpy as np
+import pandas as pd
 
 from markerfit.errors import counted
 from markerfit.report import tables
@@ -80,11 +81,10 @@ def _comparison(run: CompareRun) -> list[Section]:
     comparison = run.comparison
     overall = _suited(
         forest=partial(rivals.forest, comparison, *filter(None, [run.batch_audit])),
-        roc=partial(discrimination.roc, comparison),
         differences=partial(rivals.differences, comparison),
-        precision_recall=partial(discrimination.precision_recall, comparison),
+        roc=partial(discrimination.roc, comparison),
     )
-    metrics = ("mcc", "accuracy", "ppv", "tpr", "tnr", "n_genes")
+    metrics = ("mcc", "accuracy", "tpr", "tnr", "n_genes")
     by_fold = {f"fold_{name}": partial(rivals.fold_scores, comparison, name) for name in metrics}
     charts = _suited(**by_fold, fold_times=partial(rivals.fold_times, comparison))
     return [
@@ -94,20 +94,17 @@ def _comparison(run: CompareRun) -> list[Section]:
 
 
 def _checks(run: Run) -> Section:
-    result, audit = main_result(run), getattr(run, "batch_audit", None)
-    test, beside = getattr(run, "permutation", None), [*filter(None, [audit]), *getattr(run, "baselines", ())]
-    has_rivals = bool(beside) or (isinstance(run, ValidateRun) and run.validation.by_batch is not None)
+    result, audit, test = main_result(run), run.batch_audit, getattr(run, "permutation", None)
     projection = cache(partial(cohort.project, run.expression, run.labels))
-    classes = result.classes if result else ()
+
+    def pca(groups: pd.Series, kind: str, first: tuple[str, ...] = ()) -> Chart:
+        return cohort.pca(projection(), run.expression, groups, kind, first)
+
     charts = _suited(
-        forest=partial(rivals.forest, result, *beside)
-        if result and has_rivals and not isinstance(run, CompareRun)
-        else None,
-        pca_class=lambda: cohort.pca(projection(), run.expression, run.labels, "class", classes),
-        pca_batch=None
-        if run.batches is None
-        else lambda: cohort.pca(projection(), run.expression, run.batches, "batch"),
-        permutation=None if test is None else partial(rivals.permutation_null, test),
+        forest=partial(rivals.forest, *_rivals(run)),
+        pca_class=partial(pca, run.labels, "class", result.classes if result else ()),
+        pca_batch=None if run.batches is None else partial(pca, run.batches, "batch"),
+        permutation=test and partial(rivals.permutation_null, test),
     )
     # Where batch and label are confounded, the cross-table is at the top of the page instead.
     cross = None if audit is not None and audit.confounded else tables.cross_table(run)
@@ -115,11 +112,21 @@ def _checks(run: Run) -> Section:
     return Section("checks", "Checks", lead, charts, _present([*tables.audit_tables(run), cross]))
 
 
+def _rivals(run: Run) -> list[rivals.Rival]:
+    """The estimate and what stands beside it; nothing if it would stand alone."""
+    if isinstance(run, TrainRun) and run.evaluation and (run.batch_audit or run.baselines):
+        return [run.evaluation, *filter(None, [run.batch_audit]), *run.baselines]
+    if isinstance(run, ValidateRun) and run.batches is not None:
+        return [run.validation, *filter(None, [run.batch_audit])]
+    return []
+
+
 def _signature(run: TrainRun | ValidateRun) -> Section:
-    model, trained_here = run.model, isinstance(run, TrainRun)
+    model = run.model
+    unseen = ~run.labels.index.isin(run.validation.seen) if isinstance(run, ValidateRun) else None
     evaluation = run.evaluation if isinstance(run, TrainRun) else None
     charts = _suited(
-        heat_map=partial(cohort.heat_map, model, run.expression, run.labels, trained_here=trained_here),
+        heat_map=partial(cohort.heat_map, model, run.expression, run.labels, unseen=unseen),
         selection_frequency=evaluation and partial(genes.selection_frequency, evaluation, model),
         panel_size=evaluation and partial(genes.panel_size, evaluation, model),
         gene_shift=partial(genes.gene_shift, run.validation, model) if isinstance(run, ValidateRun) else None,

@@ -69,12 +69,12 @@ def render(chart: Chart, name: str) -> str:
 def _margins(ax: Axes) -> tuple[float, float, float, float]:
     """Inches left, right, below and above, from the lengths of the labels: a layout pass would draw twice."""
     rows, columns = ax.get_yticklabels(), ax.get_xticklabels()
-    left = max(2.4, *(ems(label.get_text()) for label in rows)) + (2.5 if ax.get_ylabel() else 1.2)
+    lines = [line for label in rows for line in label.get_text().split("\n")]
+    left = max(2.4, *map(ems, lines)) + (2.5 if ax.get_ylabel() else 1.2)
     slanted = [0.71 * ems(label.get_text()) for label in columns if label.get_rotation()]
     left = max(left, slanted[0] if slanted else 0)
     bottom = max([1.2, *slanted]) + (2.7 if ax.get_xlabel() else 1.2)
-    beside = [ems(text.get_text()) + 1.6 for text in ax.texts if text.get_transform() != ax.transData]
-    right = max([6 if ax.child_axes else 1.2, *beside])
+    right = 6 if ax.child_axes else 1.2  # A colour bar.
     legend = ax.get_legend()
     keys = [] if legend is None else [text.get_text() for text in legend.get_texts()]
     top = 0.9 + 1.3 * (-(-len(keys) // legend_columns(keys)) if keys else 1)

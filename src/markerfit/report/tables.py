@@ -75,7 +75,7 @@ def score_tables(result: Scored) -> Iterator[Table]:
 
 
 def cross_table(run: Run) -> Table | None:
-    audit = getattr(run, "batch_audit", None)
+    audit = run.batch_audit
     if audit is None:
         return None
     counts = audit.cross_table
@@ -92,15 +92,18 @@ def audit_tables(run: Run) -> Iterator[Table]:
             "The classifier is clearly better than a baseline only where the gain's interval stays above 0."
         )
         yield _table("baselines", "Gain over the baselines", guide, frame)
-    scored_apart = run.validation if isinstance(run, ValidateRun) else getattr(run, "batch_audit", None)
+    scored_apart = run.validation if isinstance(run, ValidateRun) else run.batch_audit
     if scored_apart is not None and scored_apart.by_batch is not None:
         frame = _estimates(
             scored_apart.by_batch, {"batch": "Batch", "n": "Samples"}, ("mcc", "accuracy", "auc")
         )
-        guide = (
-            "The model never saw the batch that it is scored on. MCC and AUC need two classes in the batch."
+        guide = "MCC and AUC are undefined in a batch of one class."
+        yield _table(
+            "batches",
+            "Scores by batch" if isinstance(run, ValidateRun) else "Each batch, held out in turn",
+            guide,
+            frame,
         )
-        yield _table("batches", "Scores by batch", guide, frame)
     if isinstance(run, ValidateRun) and len(unseen := run.validation.unseen_classes):
         frame = unseen.rename(columns={"label": "Class", "predicted": "Called", "n": "Samples"})
         yield _table("unseen", "Classes that the model never saw", "These samples are in no metric.", frame)
@@ -158,7 +161,8 @@ def sample_table(run: Run) -> Table | None:
     else:
         order = _own_probability(calls)
         frame["Called"], frame["P(true class)"] = calls["predicted"], order
-        frame["Wrong"] = np.where(calls["label"] == calls["predicted"], "", "wrong")
+        unscored, right = ~calls["sample"].isin(result.outcomes.samples), calls["label"] == calls["predicted"]
+        frame["Result"] = np.select([unscored, right], ["not scored", "right"], "wrong")
         if calls["flag"].astype(bool).any():
             frame["Flag"] = calls["flag"]
     return _table("samples", "", guide, frame.iloc[np.argsort(order, kind="stable")], "predictions.tsv")

@@ -88,7 +88,7 @@ def checklist(run: Run) -> list[Item]:
 
 
 def _shared_answers(run: Run) -> dict[str, str]:
-    result, audit, numbers = main_result(run), getattr(run, "batch_audit", None), prose.cohort(run)
+    result, audit, numbers = main_result(run), run.batch_audit, prose.cohort(run)
     if isinstance(result, Evaluation):
         sizes = joined(dict.fromkeys(f"{n:,}" for n in result.folds["n_train"].agg(["min", "max"])))
         numbers += f" The outer folds trained on {'between ' * (' and ' in sizes)}{sizes} of them."

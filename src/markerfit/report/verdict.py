@@ -1,7 +1,7 @@
 """Whether the classifier works, in plain words that follow from the intervals and audits alone."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -43,24 +43,34 @@ def main_result(run: Run) -> Scored | None:
 
 
 def verdict(run: Run) -> Verdict:
-    """Judge a run. A finding against the classifier outranks a good score."""
-    result = main_result(run)
+    """Judge a run. A finding against the classifier outranks a good score, and confounding is said first."""
+    judged = _judge(run, main_result(run))
+    if run.batch_audit is None or not run.batch_audit.confounded:
+        return judged
+    if judged.level in ("poor", "unknown"):
+        return replace(judged, reasons=["Batch and label are confounded.", *judged.reasons])
+    headline = "Batch and label are confounded, so the classifier may have learnt the batch."
+    return Verdict("mixed", headline, [*judged.reasons, "These scores may not reflect biology."])
+
+
+def _judge(run: Run, result: Scored | None) -> Verdict:
     if result is None:
         reason = "The model was fitted, but it has not been scored on any sample that it did not learn from."
         return Verdict("unknown", "Whether the classifier works is not known.", [reason])
-    if np.isnan(result.metrics["mcc"].value):
-        reason = (
-            f"All scored samples are of one class. The share of right calls is {result.metrics['accuracy']}."
-        )
+    mcc, accuracy = result.metrics["mcc"], result.metrics["accuracy"]
+    if np.isnan(mcc.value):
+        reason = f"All scored samples are of one class. The share of right calls is {accuracy}."
         return Verdict("unknown", "This cohort cannot show whether the classifier works.", [reason])
     subject = f"The best method, {run.comparison.best}," if isinstance(run, CompareRun) else "The classifier"
     place = "on the new cohort" if isinstance(run, ValidateRun) else "in this cohort"
-    mcc, doubts = result.metrics["mcc"], list(_doubts(run, result))
-    reasons = [_score(run, result), *(reason for _, reason in doubts), *_further_findings(run, result)]
+    doubts = list(_doubts(run, result)) if mcc.low > 0 else []
+    reasons = [_score(run, result), *filter(None, (reason for _, reason in doubts)), *_remarks(run, result)]
     if mcc.low <= 0:
         return Verdict("poor", f"{subject} is not clearly better than chance {place}.", reasons)
     if doubts:
         return Verdict("mixed", f"{subject} scores above chance, but {doubts[0][0]}.", reasons)
+    if isinstance(run, TrainRun):
+        reasons.append("Only another cohort can show whether that carries over.")
     if mcc.low >= WORKS:
         how = f"works well {place}" if mcc.low >= WORKS_WELL else f"works {place}, but expect some errors"
         return Verdict("good", f"{subject} {how}.", reasons)
@@ -82,21 +92,14 @@ def _score(run: Run, result: Scored) -> str:
 
 def _doubts(run: Run, result: Scored) -> Iterator[tuple[str, str]]:
     """Findings against the score, the gravest first: each as the end of a headline, and as a reason."""
-    audit, test = getattr(run, "batch_audit", None), getattr(run, "permutation", None)
-    if audit is not None and audit.confounded:
-        yield (
-            "it may have learnt the batch",
-            "Batch and label are confounded, so these scores may not reflect biology.",
-        )
-    elif any(note.severity == "alarm" for note in run.notes):
-        yield "an alarm puts the score in doubt", "Read the alarm before you rely on these figures."
+    audit, test = run.batch_audit, getattr(run, "permutation", None)
+    if any(note.severity == "alarm" for note in run.notes):
+        yield "an alarm puts the score in doubt", ""  # The alarm gives its own reason.
     if test is not None and test.p_value > SIGNIFICANT >= 1 / (test.n_permutations + 1):
         yield (
             "the permutation test does not confirm it",
             f"Shuffled labels score as well too often (p = {test.p_value:.2g}).",
         )
-    if result.metrics["mcc"].low <= 0:
-        return
     if audit is not None and audit.left_out and audit.left_out["mcc"].low <= 0:
         yield (
             "not clearly on a batch that it never saw",
@@ -110,7 +113,7 @@ def _doubts(run: Run, result: Scored) -> Iterator[tuple[str, str]]:
         )
 
 
-def _further_findings(run: Run, result: Scored) -> Iterator[str]:
+def _remarks(run: Run, result: Scored) -> Iterator[str]:
     mcc, auc = result.metrics["mcc"], result.metrics["auc"]
     if mcc.low < WORKS and auc.low > RANKS_WELL:
         yield f"It ranks the samples better than it calls them: the AUC is {auc}."
@@ -123,11 +126,10 @@ def _further_findings(run: Run, result: Scored) -> Iterator[str]:
     if isinstance(run, CompareRun) and len(run.comparison.evaluations) > 1:
         yield _lead(run.comparison)
     if isinstance(run, TrainRun):
-        if run.permutation is not None and run.permutation.p_value <= SIGNIFICANT:
-            yield f"Shuffled labels seldom or never score as well (p = {run.permutation.p_value:.2g})."
-        if mcc.low > 0:
-            yield "Only another cohort can show whether that carries over."
-        else:
+        if run.permutation is not None and (p := run.permutation.p_value) <= SIGNIFICANT:
+            finding = "agrees" if mcc.low > 0 else "does hint at some signal"
+            yield f"The permutation test {finding} (p = {p:.2g})."
+        if mcc.low <= 0:
             yield "Do not read the gene list as a finding."
 
 

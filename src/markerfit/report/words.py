@@ -29,10 +29,10 @@ _MEANINGS = {
     "accuracy": "share of calls that were right",
     "balanced_accuracy": "accuracy with the classes counted equally",
     "auc": "0.5 is chance and 1 is perfect",
-    "sensitivity": "share of {} that was found",
+    "sensitivity": "share of {} samples found",
     "specificity": "share of the rest not called {}",
     "ppv": "share of calls of {} that were right",
-    "npv": "share of the other calls that were not {}",
+    "npv": "share of calls against {} that were right",
     "brier": "squared error of the probabilities: 0 is perfect",
     "ppv_at_prevalence": "share of calls of {} that would be right",
     "npv_at_prevalence": "share of the other calls that would be right",
@@ -40,15 +40,19 @@ _MEANINGS = {
     "accuracy_decided": "accuracy without the ambiguous calls",
 }
 
+_CLASS_MEANS = {
+    "sensitivity": "share of a class's samples found",
+    "specificity": "share of the rest not mistaken for the class",
+    "ppv": "share of calls of a class that were right",
+    "npv": "share of calls against a class that were right",
+}
+
 
 def meaning(metric: str, positive: str | None) -> str:
     """What a metric measures, in a few words."""
-    words = _MEANINGS[metric]
-    return (
-        words.format("a class") + ", on average"
-        if positive is None and "{}" in words
-        else words.format(positive)
-    )
+    if positive is None and metric in _CLASS_MEANS:
+        return f"{_CLASS_MEANS[metric]}, averaged over the classes"
+    return _MEANINGS[metric].format(f"\u201c{positive}\u201d")
 
 
 def joined(items: Iterable[object], limit: int = 12) -> str:

@@ -1,7 +1,6 @@
 """Figures of the calls made for held-out samples, and of what their probabilities are worth."""
 
 import numpy as np
-import pandas as pd
 from matplotlib.axes import Axes
 
 from markerfit.report import curves
@@ -49,7 +48,7 @@ def confusion(result: Scored) -> Chart:
                 text += f"\n({share:.0%})" if small else ""
                 shade, size = "white" if share > 0.6 else INK, "medium" if small else "x-small"
                 ax.text(column, row, text, ha="center", va="center", color=shade, size=size, usetex=False)
-        name_rows(ax, table.index, 9 if small else 11)
+        name_rows(ax, table.index, 11)
         name_columns(ax, range(shares.shape[1]), table.columns, 18 / shares.shape[1])
         label_axes(ax, "Called", "True class")
         ax.spines[:].set_visible(False)
@@ -57,21 +56,16 @@ def confusion(result: Scored) -> Chart:
     guide = "Right calls lie on the diagonal, and a darker cell holds more of its row"
     guide += "; counts are means over the repeats." if len(result.outcomes.called) > 1 else "."
     numbers = table.reset_index(allow_duplicates=True)
-    return Chart("Confusion matrix", guide, numbers, draw, max(2.3, rows_height(len(table), 0.13)))
-
-
-def sample_calls(outcomes: Outcomes) -> pd.DataFrame:
-    """Each sample's call, and its mean probability of its true class."""
-    own = outcomes.probabilities[:, np.arange(len(outcomes.truth)), outcomes.truth].mean(axis=0)
-    return outcomes.table()[["sample", "label", "predicted"]].assign(p_true_class=own)
+    return Chart("Confusion matrix", guide, numbers, draw, rows_height(len(table), 0.13))
 
 
 def probabilities(result: Scored) -> Chart:
     outcomes = result.outcomes
     _refuse_crowd(len(outcomes.classes))
-    table = sample_calls(outcomes)
+    own = outcomes.probabilities[:, np.arange(len(outcomes.truth)), outcomes.truth].mean(axis=0)
+    table = outcomes.table()[["sample", "label", "predicted"]].assign(p_true_class=own)
     if outcomes.positive is None:
-        x, of = table["p_true_class"].to_numpy(), "the true class"
+        x, of = own, "the true class"
         guide = "Each mark is a held-out sample, and the further right it lies, the surer the right answer."
     else:
         x, of = outcomes.probabilities[:, :, outcomes.positive].mean(axis=0), shortened(result.positive, 9)
@@ -85,25 +79,26 @@ def probabilities(result: Scored) -> Chart:
         (hits,) = ax.plot(x[right], y[right], **dots(0, len(x)))
         cross = {"marker": "x", "markeredgewidth": 1.1, "color": VERMILION}
         (misses,) = ax.plot(x[~right], y[~right], **dots(0, len(x)) | cross)
-        add_legend(ax, [(hits, "right call"), (misses, "wrong")])
-        name_rows(ax, outcomes.classes, 10)
+        add_legend(
+            ax,
+            [(hits, "right call"), (misses, "wrong" + " or ambiguous" * bool((outcomes.called < 0).any()))],
+        )
+        name_rows(ax, outcomes.classes, 11)
         if outcomes.probabilistic:
             ax.set(xlim=(-0.03, 1.03), xticks=(0, 0.25, 0.5, 0.75, 1))
         label_axes(ax, f"{'Probability' if outcomes.probabilistic else 'Score'} of {of}", "True class")
 
-    return Chart(
-        "Each sample's probability", guide, table, draw, max(2.3, rows_height(len(outcomes.classes)))
-    )
+    return Chart("Each sample's probability", guide, table, draw, rows_height(len(outcomes.classes), 0.17))
 
 
 def calibration(result: Scored) -> Chart:
     _require_probabilities(result.outcomes)
     table = curves.calibration_table(result.outcomes)
     if result.positive is None:
-        x, y = "Probability given to the likeliest class", "Share that were in that class"
+        x, y = "Probability given to the likeliest class", "Share truly in that class"
     else:
         name = shortened(result.positive, 9)
-        x, y = f"Probability given to {name}", f"Share that were {name}"
+        x, y = f"Probability given to {name}", f"Share truly in class {name}"
 
     def draw(ax: Axes) -> None:
         ax.plot([0, 1], [0, 1], **REFERENCE)

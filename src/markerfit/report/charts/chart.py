@@ -20,7 +20,7 @@ MARKERS = "o^sDvPX<>p*h"
 MOST_GROUPS = len(MARKERS)
 REFERENCE: dict[str, Any] = {"color": GREY, "linewidth": 0.8, "linestyle": (0, (3, 3)), "zorder": 1}
 AS_TEXT: dict[str, Any] = {"parse_math": False, "usetex": False}
-ROW_INCHES = 0.17
+HEIGHT = 2.3
 _LEGEND_EMS = 26
 
 
@@ -36,7 +36,7 @@ class Chart:
     guide: str  # one sentence on how to read it
     table: pd.DataFrame
     draw: Callable[[Axes], None]
-    height: float = 2.3  # of the axes, in inches
+    height: float = HEIGHT  # of the axes, in inches
     wide: bool = False  # two columns of a journal page, not one
 
 
@@ -44,7 +44,7 @@ def colour(number: int) -> str:
     return COLOURS[number % len(COLOURS)]
 
 
-def dots(number: int, count: int) -> dict[str, Any]:
+def dots(number: int, count: int, **changes: Any) -> dict[str, Any]:
     """How to plot the samples of a group, among ``count`` samples in all."""
     return {
         "linestyle": "",
@@ -54,6 +54,7 @@ def dots(number: int, count: int) -> dict[str, Any]:
         "markeredgewidth": 0,
         "alpha": 0.8,
         "rasterized": count > 1000,  # Each vector marker adds 100 bytes to the page.
+        **changes,
     }
 
 
@@ -69,20 +70,29 @@ def ems(text: str) -> float:
     )  # fmt: skip
 
 
-def shortened(name: object, room: float = 13) -> str:
-    """A name on one line of at most ``room`` ems. It loses its middle, since names often differ at the end."""
+def shortened(name: object, room: float = 13, keep_end: bool = False) -> str:
+    """A name on one line of at most ``room`` ems. It loses its end, or else its middle."""
     text = "".join(letter if letter.isprintable() else " " for letter in str(name))
-    kept = min(len(text), int(4 * room))
-    short = text
-    while ems(short) > room and kept > 3:
+    short, kept = text, min(len(text), int(4 * room))
+    while ems(short) > room:
         kept -= 1
-        short = f"{text[: kept - kept // 3]}…{text[-(kept // 3) :]}"
+        end = kept // 2 if keep_end else 0
+        short = f"{text[: kept - end].rstrip()}…{text[len(text) - end :]}"
     return short
 
 
-def name_rows(ax: Axes, names: Iterable[object], room: float = 13) -> None:
-    """Label the rows 0, 1, ... from the top."""
+def short_labels(names: Iterable[object], room: float = 13) -> list[str]:
+    """Shortened names, which keep their ends if their beginnings do not tell them apart."""
+    names = list(names)
     labels = [shortened(name, room) for name in names]
+    return labels if len(set(labels)) == len(labels) else [shortened(name, room, True) for name in names]
+
+
+def name_rows(ax: Axes, names: Iterable[object], room: float = 13, below: Sequence[object] = ()) -> None:
+    """Label the rows 0, 1, ... from the top, with a second line from ``below`` if it is given."""
+    labels = short_labels(names, room)
+    if below:
+        labels = [f"{label}\n{second}" for label, second in zip(labels, below, strict=True)]
     ax.set_yticks(range(len(labels)), labels, **AS_TEXT)
     ax.set_ylim(len(labels) - 0.5, -0.5)
     ax.tick_params(axis="y", length=0)
@@ -90,7 +100,7 @@ def name_rows(ax: Axes, names: Iterable[object], room: float = 13) -> None:
 
 def name_columns(ax: Axes, places: Iterable[float], names: Iterable[object], upright_within: float) -> None:
     """Label columns, slanting the labels if one is wider than ``upright_within`` ems."""
-    labels = [shortened(name) for name in names]
+    labels = short_labels(names)
     slant: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
     fits = max(map(ems, labels)) <= upright_within
     ax.set_xticks(list(places), labels, **AS_TEXT, **({} if fits else slant))
@@ -102,9 +112,9 @@ def legend_columns(labels: Sequence[str]) -> int:
     return len(labels) if sum(widths) <= _LEGEND_EMS else max(1, int(_LEGEND_EMS / max(widths)))
 
 
-def add_legend(ax: Axes, entries: Sequence[tuple[Artist, object]], room: float = 10.5) -> None:
+def add_legend(ax: Axes, entries: Sequence[tuple[Artist, object]]) -> None:
     """Put a key above the axes, where it hides nothing."""
-    labels = [shortened(name, room) for _, name in entries]
+    labels = short_labels((name for _, name in entries), _LEGEND_EMS / min(2, len(entries)) - 2.5)
     legend = ax.legend(
         [artist for artist, _ in entries],
         ["-"] * len(entries),  # The names go in afterwards: matplotlib drops one that starts with "_".
@@ -145,5 +155,5 @@ def jitter(count: int) -> np.ndarray:
     return ((np.arange(count) * 0.6180339887 + 0.5) % 1 - 0.5) * 0.6
 
 
-def rows_height(count: int, row: float = ROW_INCHES) -> float:
-    return max(1.6, count * row)
+def rows_height(count: int, inches_a_row: float) -> float:
+    return max(HEIGHT, count * inches_a_row)

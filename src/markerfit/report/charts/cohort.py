@@ -27,7 +27,6 @@ from markerfit.report.charts.chart import (
 
 _PCA_SAMPLES = 1500
 _HEAT_SAMPLES = 300
-_RANKED_AMONG = 5000
 _HEAT_EMS = 48
 _Z_LIMIT = 2.5
 
@@ -68,7 +67,7 @@ def pca(projection: Projection, X: Any, groups: Any, kind: str, first: Sequence[
             )
         ]
         if (rest := ~np.isin(codes, named)).any():
-            style = dots(0, len(x)) | {"color": GREY, "marker": ".", "zorder": 1}
+            style = dots(0, len(x), color=GREY, marker=".", zorder=1)
             entries.append((ax.plot(x[rest], y[rest], **style)[0], f"{len(largest) - len(named)} others"))
         add_legend(ax, entries)
         ax.locator_params(nbins=4)
@@ -84,7 +83,8 @@ def pca(projection: Projection, X: Any, groups: Any, kind: str, first: Sequence[
     return Chart(f"Principal components by {kind}", guide, table, draw)
 
 
-def heat_map(model: Model, X: Any, y: Any, count: int = 30, trained_here: bool = True) -> Chart:
+def heat_map(model: Model, X: Any, y: Any, count: int = 30, unseen: np.ndarray | None = None) -> Chart:
+    """``unseen`` marks the samples that the model did not learn from, if only those are to be shown."""
     top = glimpse.leading(model, count)
     places = glimpse.signature_places(top, X)
     order = np.argsort(top.highest_in, kind="stable")
@@ -92,8 +92,9 @@ def heat_map(model: Model, X: Any, y: Any, count: int = 30, trained_here: bool =
     if not len(order):
         raise UnsuitedError("The table has none of the signature's leading genes.")
     codes, classes = _coded(y, X, [str(name) for name in model.classes])
-    rows = glimpse.rows_by_group(codes, _HEAT_SAMPLES)
-    z = _standardised(glimpse.normalised(np.asarray(X), rows, places[order], _RANKED_AMONG)[:, : len(order)])
+    eligible = np.arange(len(codes)) if unseen is None else np.flatnonzero(unseen)
+    rows = eligible[glimpse.rows_by_group(codes[eligible], _HEAT_SAMPLES)]
+    z = _standardised(glimpse.gene_values(np.asarray(X), rows, places[order]))
     features = top.genes.take(top.columns[order]).labels()
     present, starts, sizes = np.unique(codes[rows], return_index=True, return_counts=True)
 
@@ -107,14 +108,14 @@ def heat_map(model: Model, X: Any, y: Any, count: int = 30, trained_here: bool =
         ax.spines[:].set_visible(False)
         key = ax.figure.colorbar(image, cax=ax.inset_axes((1.02, 0.25, 0.018, 0.5)), ticks=(-2, 0, 2))
         key.set_label("SD from mean")
-        key.outline.set_visible(False)  # type: ignore[operator]
+        key.outline.set_visible(False)
 
     samples = pd.DataFrame({"sample": _sample_ids(X)[rows], "label": classes[codes[rows]]})
     table = pd.concat([samples, pd.DataFrame(z, columns=features)], axis=1)
-    columns = "samples" if len(rows) == len(X) else f"{len(rows)} evenly chosen samples"
+    columns = "samples" if len(rows) == len(eligible) else f"{len(rows)} evenly chosen samples"
     reading = (
         "the genes were chosen on these samples, so some pattern would show even in noise"
-        if trained_here
+        if unseen is None
         else "blocks that follow the classes mean that the signature has carried over"
     )
     guide = f"Rows are the leading genes and columns are {columns}, red for high and blue for low; {reading}."

@@ -98,7 +98,7 @@ def _draw_curves(ax: Axes, table: pd.DataFrame, result: Scored | Comparison, fro
         name = part["curve"].iloc[0]
         if by_class and part is parts[-1]:
             style = {"color": BLUE if len(parts) == 1 else INK, "linewidth": 1.8}
-            name = name if len(parts) > 1 else f"finding {name}"
+            name = name if len(parts) > 1 else f"positive class: {name}"
             band(ax, part["x"], part, str(style["color"]))
         elif len(numbers) > MOST_GROUPS:
             style, name = {"color": GREY, "linewidth": 0.4}, None

@@ -63,11 +63,11 @@ def forest(*results: Rival, metric: str = "mcc") -> Chart:
         if metric in _CHANCE:
             ax.axvline(_CHANCE[metric], **REFERENCE)
         ax.set_xlim(min(0, table["low"].min()) - 0.05, 1.03)
-        label_axes(ax, f"{METRIC_NAMES[metric]} with 95% interval")
+        label_axes(ax, METRIC_NAMES[metric])
 
-    guide = "A bar that stays right of the dashed line is better than chance"
+    guide = "Bars are 95% intervals, and one that stays right of the dashed line beats chance"
     guide += "; grey rows are simple rivals." if "baseline" in set(table["kind"]) else "."
-    return Chart("Estimates side by side", guide, table, draw, rows_height(len(table), 0.3), wide=True)
+    return Chart("Estimates side by side", guide, table, draw, rows_height(len(table), 0.32))
 
 
 def _forest_rows(result: Rival) -> Iterator[tuple[str, str, Metrics]]:
@@ -109,20 +109,19 @@ def differences(comparison: Comparison, metric: str = "mcc") -> Chart:
     def draw(ax: Axes) -> None:
         _intervals(ax, table, names, np.where((table["low"] > 0) | (table["high"] < 0), BLUE, GREY).tolist())
         ax.axvline(0, **REFERENCE)
-        label_axes(ax, f"Difference in {METRIC_NAMES[metric]} with 95% interval")
+        label_axes(ax, f"Difference in {METRIC_NAMES[metric]}")
 
-    guide = "Two methods differ clearly only where their bar (then blue) misses the dashed line."
-    return Chart("Paired differences", guide, table, draw, rows_height(len(table), 0.22), wide=True)
+    guide = "Two methods differ clearly only where the bar of their 95% interval (then blue) misses the dashed line."
+    return Chart("Paired differences", guide, table, draw, rows_height(len(table), 0.32))
 
 
 def _intervals(ax: Axes, table: pd.DataFrame, names: pd.Series, shades: list[str]) -> None:
     rows = np.arange(len(table))
     ax.hlines(rows, table["low"], table["high"], colors=shades, linewidth=1.6)
     ax.scatter(table["value"], rows, 26, shades, marker="s", linewidths=0, zorder=3)
-    name_rows(ax, names, 17)
-    ax.spines["left"].set_visible(False)
-    for row, figures in enumerate(table[["value", "low", "high"]].to_numpy()):
-        ax.text(1.02, row, str(Estimate(*figures)), transform=ax.get_yaxis_transform(), va="center")
+    estimates = [Estimate(*figures) for figures in table[["value", "low", "high"]].to_numpy()]
+    name_rows(ax, names, 14, below=estimates)
+    ax.locator_params(axis="x", nbins=4)
 
 
 def permutation_null(test: PermutationTest) -> Chart:
