@@ -1,4 +1,4 @@
-"""Penalised logistic regression along a path, by coordinate descent (Friedman, Hastie and Tibshirani 2010)."""
+"""A path of penalised logistic regressions by coordinate descent (Friedman, Hastie and Tibshirani 2010)."""
 
 import numpy as np
 

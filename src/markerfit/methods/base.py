@@ -15,6 +15,7 @@ from markerfit.errors import InputError, counted, listing
 from markerfit.methods.calibration import check_targets
 from markerfit.methods.inputs import Inputs, check_inputs, checked_matrix, prior_columns
 from markerfit.methods.locking import lock
+from markerfit.methods.panel.search import Panels, check_max_genes
 from markerfit.methods.preparation import Prepared, prepare
 from markerfit.methods.search import Found, Offer, Training
 from markerfit.model.guard import Guard
@@ -22,6 +23,7 @@ from markerfit.model.labels import positive_code
 from markerfit.model.locked import Calls, Model
 from markerfit.preprocess.matrix import gather
 from markerfit.preprocess.normalisers import fit_normaliser
+from markerfit.preprocess.scale import detect_scale
 from markerfit.runtime.events import Note
 from markerfit.runtime.threads import single_threaded_blas, thread_budget
 
@@ -57,7 +59,7 @@ class MarkerClassifier(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
     notes_ : list of Note
         The decisions that ``fit`` took.
     panels_ : dict of Model
-        With ``max_genes``, the linear panel of each size tried.
+        Where ``max_genes`` gave a linear panel, the panel of each size tried.
     """
 
     _method: str
@@ -109,34 +111,62 @@ class MarkerClassifier(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
     def _fit(self, inputs: Inputs, on_model: Callable[[Model], None] | None, guarded: bool) -> Self:
         positive = positive_code(inputs.classes.tolist(), self.positive)
         check_targets(self.target_sensitivity, self.target_specificity, len(inputs.classes))
+        check_max_genes(self.max_genes)
+        for stale in [name for name in vars(self) if name.endswith("_") and not name.startswith("_")]:
+            delattr(self, stale)
         with thread_budget(self.n_jobs), single_threaded_blas:
             x = gather(inputs.values, inputs.rows)
-            guard = Guard.fit(x) if guarded else None
+            guard = Guard.fit(x, inputs.y) if guarded else None
             guard_genes = None if guard is None else inputs.genes.take(guard.columns)
-            prepared = self._prepare(x, inputs)
+            scale = detect_scale(x)
+            prepared, prior_notes = self._prepare(x, inputs)
             del x
 
             def locked(prepared: Prepared, found: Found) -> Model:
                 targets = self.target_sensitivity, self.target_specificity
                 model = lock(self._method, inputs, prepared, found, positive, *targets)
-                return replace(model, guard=guard, guard_genes=guard_genes)
+                return replace(
+                    model, guard=guard, guard_genes=guard_genes, notes=(*prior_notes, *model.notes)
+                )
 
             def offer(build: Callable[[], Found]) -> None:
                 if on_model is not None:
                     on_model(locked(prepared, build()))
 
-            self._adopt(locked(prepared, self._search(prepared.training, offer)), inputs)
+            found = None
+            if self.max_genes is not None:
+                panels = Panels(prepared, inputs, scale, self.batch_correction, self.max_genes)
+                prepared, found = self._panel(panels)
+                if found is not None:
+                    self.panels_ = {size: locked(*panel) for size, panel in panels.fitted.items()}
+            self._adopt(locked(prepared, found or self._search(prepared.training, offer)), inputs)
         return self
 
-    def _prepare(self, x: np.ndarray, inputs: Inputs) -> Prepared:
+    def _prepare(self, x: np.ndarray, inputs: Inputs) -> tuple[Prepared, list[Note]]:
         normaliser, note = fit_normaliser(x, self.normalize)
-        notes, columns = [note], None
+        prior_notes, columns = [], None
         if self.genes is not None:
             columns, absent = prior_columns(self.genes, inputs.genes)
             text = f"The prior list limited the choice to {counted(len(columns), 'gene')}."
-            notes.append(Note(text + (f" Not in the data: {listing(absent)}." if absent else "")))
+            prior_notes.append(Note(text + (f" Not in the data: {listing(absent)}." if absent else "")))
         prepared = prepare(x, inputs.genes, normaliser, columns, inputs, self.batch_correction, self._seed())
-        return replace(prepared, notes=notes + prepared.notes)
+        return replace(prepared, notes=[note, *prepared.notes]), prior_notes
+
+    def _wants_linear_panel(self) -> bool:
+        """Whether ``max_genes`` gives a linear score, or this method's own model on its own best genes."""
+        return False
+
+    def _panel(self, panels: Panels) -> tuple[Prepared, Found | None]:
+        """The panel's training set, and its linear score if that is to be the model."""
+        found: Found | None = None
+        if self._wants_linear_panel():
+            prepared, found = panels.fitted[panels.size]
+        else:
+            unlimited = self._search(panels.whole.training, lambda _build: None)
+            effects = unlimited.predictor.effects(len(unlimited.columns))
+            best = unlimited.columns[np.argsort(-effects, kind="stable")[: panels.size]]
+            prepared = panels.prepared(best) if len(best) else panels.fitted[panels.size][0]
+        return replace(prepared, notes=[panels.describe(prepared), *panels.notes, *prepared.notes]), found
 
     def _seed(self) -> int:
         if isinstance(self.random_state, Integral):
@@ -150,8 +180,6 @@ class MarkerClassifier(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
         self.notes_ = list(model.notes)
         if inputs.genes.names is not None:
             self.feature_names_in_ = np.array(inputs.genes.names, dtype=object)
-        else:
-            vars(self).pop("feature_names_in_", None)
 
     @property
     def signature_(self) -> Any:

@@ -12,6 +12,7 @@ from markerfit.model.predictors import softmax
 from markerfit.preprocess.covariates import Covariates
 
 _FLOOR = 0.005
+_NO_FLOOR = 1e-300
 # A flat or reversed slope would erase or invert the order of the samples.
 _MIN_SLOPE = 0.05
 _SLOPE_PRECISION = 0.25
@@ -29,7 +30,8 @@ def fit_decision(found: Found, y: np.ndarray, covariates: Any, positive: int) ->
     n, n_classes = found.out_of_fold.shape
     coding = None if covariates is None else Covariates.fit(covariates)
     clinical = np.empty((n, 0)) if coding is None else coding.encode(covariates)
-    scores = log_scores(found.out_of_fold, _FLOOR)
+    floor = _NO_FLOOR if found.linear else _FLOOR
+    scores = log_scores(found.out_of_fold, floor)
     shares = np.bincount(y) / n
     # Members weight the classes equally; the training shares turn that into probabilities for the cohort.
     even = found.keeps_calls or shares.max() <= _NEARLY_EQUAL * shares.min()
@@ -41,9 +43,7 @@ def fit_decision(found: Found, y: np.ndarray, covariates: Any, positive: int) ->
     weights = _posterior_mode(terms, intercepts, _soft_targets(y, n_classes), prior, precision)
     slope = max(float(weights[0]), _MIN_SLOPE)
     threshold = None if even or n_classes > 2 else float(shares[positive])
-    return Decision(
-        slope, _FLOOR, intercepts, coding, weights[1:].reshape(-1, n_classes), positive, threshold
-    )
+    return Decision(slope, floor, intercepts, coding, weights[1:].reshape(-1, n_classes), positive, threshold)
 
 
 def _soft_targets(y: np.ndarray, n_classes: int) -> np.ndarray:

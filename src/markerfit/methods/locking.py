@@ -43,6 +43,7 @@ def lock(
         normaliser=prepared.normaliser,
         columns=prepared.columns[found.columns],
         fill=prepared.fill[found.columns],
+        spread=x.std(axis=0),
         importance=effects / effects.sum() if effects.any() else np.ones_like(effects) / max(1, len(effects)),
         highest_in=class_means.argmax(axis=0),
         batch_correction=None if correction is None else correction.take(found.columns),

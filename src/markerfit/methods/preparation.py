@@ -50,7 +50,10 @@ def prepare(
             raise InputError("Batch correction needs each sample's batch. Give --batch, or batches= to fit.")
         correction = BatchCorrection.fit(x, inputs.batches, batch_method)
         x = np.ascontiguousarray(correction.apply(x, inputs.batches), np.float32)
-        notes.append(Note(f"Batches were corrected ({batch_method}) without using the labels."))
+        text = f"Batches were corrected ({batch_method}) without using the labels."
+        if left := int(np.sum(correction.treatment(inputs.batches) == "uncorrected")):
+            text += f" {counted(left, 'sample')} in batches too small to correct stayed as they were."
+        notes.append(Note(text))
     training = Training(x, inputs.y, len(inputs.classes), inputs.groups, seed, had_gaps)
     return Prepared(training, genes, normaliser, columns, fill, correction, notes)
 

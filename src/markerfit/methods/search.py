@@ -38,6 +38,8 @@ class Found:
     out_of_fold: np.ndarray  # samples x classes, each row from a fit that did not see it
     # True where the method's own decision rule must stand: calibration then leaves every argmax as it is.
     keeps_calls: bool = False
+    # True where the log probabilities are linear in the genes: calibration then keeps them so.
+    linear: bool = False
     notes: list[Note] = field(default_factory=list)
 
 

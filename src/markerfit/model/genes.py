@@ -51,8 +51,8 @@ class GeneSet:
         if names is None or self.names is None:
             if width not in (self.width, len(self)):
                 raise InputError(
-                    f"The table has {width:,} genes and the model was trained on {self.width:,}. Without gene "
-                    "names on both, they are matched by position: pass the same columns in the same order."
+                    f"The table has {width:,} genes and the model was trained on {self.width:,}. Without "
+                    "gene names on both, position decides: pass the same columns in the same order."
                 )
             return self.positions if width == self.width else None
         if tuple(names) == self.names:

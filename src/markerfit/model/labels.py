@@ -18,7 +18,7 @@ def plain(label: object) -> str:
 
 
 def positive_code(classes: Sequence[Any], positive: object = None) -> int:
-    """The position of the positive class: the one named, else the one not worded as a control, else the last."""
+    """The positive class's position: the one named, else the one not worded as a control, else the last."""
     if positive is None:
         negative = [bool(_NEGATIVE.search(plain(name))) for name in classes]
         return 0 if negative == [False, True] else len(classes) - 1

@@ -11,6 +11,7 @@ import pandas as pd
 from markerfit.errors import InputError, counted, listing
 from markerfit.model.decision import Decision
 from markerfit.model.ensemble import leaves
+from markerfit.model.formula import write_formula
 from markerfit.model.genes import GeneSet
 from markerfit.model.guard import Guard
 from markerfit.model.predictors import Predictor, require
@@ -27,6 +28,7 @@ from markerfit.runtime.threads import spans
 MAX_ABSENT_SHARE = 0.35
 FLAGGED_MISSING_SHARE = 0.05
 MIN_GENES_TO_RANK = 50
+_FAR_SPREADS = 4
 _VALUES_AT_ONCE = 8_000_000
 
 
@@ -62,6 +64,7 @@ class Model:
     normaliser: Normaliser | None
     columns: np.ndarray  # the signature, as places in ``genes``
     fill: np.ndarray  # the signature genes' training means, for missing values
+    spread: np.ndarray  # their standard deviations
     importance: np.ndarray  # sums to 1
     highest_in: np.ndarray  # the class in which each signature gene is highest
     batch_correction: BatchCorrection | None
@@ -76,7 +79,7 @@ class Model:
     notes: tuple[Note, ...] = field(default=())
 
     def __post_init__(self) -> None:
-        per_gene = (self.fill, self.importance, self.highest_in)
+        per_gene = (self.fill, self.spread, self.importance, self.highest_in)
         require(all(part.shape == self.columns.shape for part in per_gene), "the signature's arrays differ")
         require(np.all((self.columns >= 0) & (self.columns < len(self.genes))), "a gene is out of range")
         require(len(self.classes) == len(self.decision.intercepts), "classes and calibration differ")
@@ -117,6 +120,13 @@ class Model:
         return pd.DataFrame(table).sort_values(
             "importance", ascending=False, kind="stable", ignore_index=True
         )
+
+    def formula(self) -> str | None:
+        """A linear panel's score as text; None for any other model."""
+        if self.batch_correction is not None:
+            return None
+        genes = self.genes.take(self.columns).labels()
+        return write_formula(self.predictor, self.normaliser, self.decision, genes, self.classes)
 
     def predict(self, X: Any, batches: Any = None, covariates: Any = None) -> np.ndarray:
         """The class of each sample. An ambiguous call is forced; :meth:`call` shows it."""
@@ -175,6 +185,9 @@ class Model:
             ambiguous = self.predictor.ambiguous(x)
         if guarded and self.guard and (judged := self._guard_values(values, names)) is not None:
             seen, unusual = self.guard.check(judged)
+        if guarded and x.shape[1]:
+            # The guard works on ranks among many genes; this catches a panel's values on a foreign scale.
+            unusual = unusual | ((np.abs(x - self.fill) > _FAR_SPREADS * self.spread).mean(axis=1) > 0.5)
         reasons |= batch_reasons | {
             "ambiguous": ambiguous,
             "training sample": seen,
@@ -194,9 +207,9 @@ class Model:
     def _refuse_poor_coverage(self, coverage: Coverage, names: list[str] | None) -> None:
         if coverage.found == 0:
             raise InputError(
-                f"The data has none of the model's genes. The model has {listing(self.features, 3)}; the data "
-                f"has {listing(names or (), 3)}. Use the same kind of gene id, or collapse both to symbols "
-                "with --annotation and --collapse."
+                f"The data has none of the model's genes. The model has {listing(self.features, 3)}; the "
+                f"data has {listing(names or (), 3)}. Use the same kind of gene id, or collapse both to "
+                "symbols with --annotation and --collapse."
             )
         if coverage.absent_share > MAX_ABSENT_SHARE:
             raise InputError(

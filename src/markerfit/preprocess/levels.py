@@ -1,41 +1,76 @@
 """Normalisation for few genes, where ranks would throw the signal away: logs, and perhaps a common level."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from markerfit.preprocess.matrix import column_means, row_blocks
 from markerfit.preprocess.scale import Scale, to_log
 
-# A sample is taken to be on the other scale only if that brings it this many times closer to training.
-_CLOSER = 4.0
+_LARGEST_LOG = 40
+_NEWTON_STEPS = 8
 
 
 @dataclass(frozen=True, eq=False)
 class LogLevels:
-    """Puts each sample on the training log scale; ``centred`` also removes its overall brightness."""
+    """Puts each sample on the training set's log2 scale, whether it comes logged or not."""
 
     means: np.ndarray  # each gene's mean log value in training
+    lowest: float  # the lowest log value in training, which stands in for the log of zero
     linear: bool  # whether the training values were stored unlogged
-    centred: bool
+    centred: bool  # whether each sample is brought to the training brightness
+    # A sample is read on the other scale only if that brings it this many times closer to ``means``.
+    margin: float
 
     @classmethod
     def fit(cls, values: np.ndarray, scale: Scale, centred: bool) -> "LogLevels":
         """Learn each gene's level from samples x genes, as stored."""
-        return cls(np.nan_to_num(column_means(to_log(values, scale))), scale != "log", centred)
+        logs = to_log(values, scale)
+        means, lowest = np.nan_to_num(column_means(logs)), np.nan_to_num(np.fmin.reduce(logs, axis=None))
+        levels = cls(means, float(lowest), scale != "log", centred, 0.0)
+        worst = max(levels._other_scale(values[block])[1].max() for block in row_blocks(values))
+        return replace(levels, margin=2 * max(1.0, float(worst)))
 
     def apply(self, values: np.ndarray) -> None:
         """Normalise rows in place. Missing values stay missing."""
         for block in row_blocks(values):
-            logs = self._logs(values[block])
-            values[block] = logs - _row_means(logs - self.means) if self.centred else logs
+            rows = values[block].astype(np.float64)
+            converted, closer = self._other_scale(rows)
+            rows = np.where(closer > self.margin, converted, rows)
+            if not self.centred:
+                values[block] = self._logs(rows)
+            else:
+                values[block] = self._rescaled(rows) if self.linear else rows - _mean(rows - self.means)
 
     def _logs(self, rows: np.ndarray) -> np.ndarray:
-        logged = to_log(rows, "linear")
-        expected, other = (logged, rows) if self.linear else (rows, logged)
-        far, near = (_row_means(np.abs(logs - self.means)) for logs in (expected, other))
-        return np.where(far > _CLOSER * np.maximum(near, 1), other, expected)
+        return to_log(rows, "linear") if self.linear else rows
+
+    def _other_scale(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The rows as training stored them, had they come on the other scale; and how much closer that is."""
+        if self.linear:
+            converted = np.exp2(np.minimum(rows, _LARGEST_LOG))
+            fractional = (rows % 1 > 0).any(axis=1, keepdims=True)
+            possible = fractional & ~(rows > _LARGEST_LOG).any(axis=1, keepdims=True)
+        else:
+            converted = np.log2(np.maximum(rows, 2.0 ** np.clip(self.lowest, -_LARGEST_LOG, _LARGEST_LOG)))
+            possible = _mean(rows) > 0
+        far, near = (_mean(np.abs(self._logs(each) - self.means)) for each in (rows, converted))
+        return converted, np.where(possible, far / (near + 0.1), 0.0)
+
+    def _rescaled(self, rows: np.ndarray) -> np.ndarray:
+        """``log2(1 + c * value)``, with each sample's c set so that its logs average the training level."""
+        level = _mean(np.where(np.isnan(rows), np.nan, self.means))
+        rows = np.maximum(rows, 0)
+        rows *= np.exp2(level) / np.maximum(_mean(rows), 1e-30)
+        for _ in range(_NEWTON_STEPS):
+            slope = np.maximum(_mean(rows / (1 + rows)), 0.05)
+            rows *= np.exp2(np.clip((level - _mean(np.log2(1 + rows))) / slope, -8, 8))
+        return np.log2(1 + rows)
 
 
-def _row_means(rows: np.ndarray) -> np.ndarray:
-    return column_means(rows.T)[:, None]
+def _mean(rows: np.ndarray) -> np.ndarray:
+    """Of each row's known values."""
+    known = ~np.isnan(rows)
+    return np.where(known, rows, 0).sum(axis=1, keepdims=True) / np.maximum(
+        known.sum(axis=1, keepdims=True), 1
+    )

@@ -111,7 +111,7 @@ class Search:
             replace(member, columns=np.searchsorted(columns, member.columns)) for member in members
         )
         ensemble = Ensemble(placed, majority=plan.voting == "hard")
-        found = Found(columns, ensemble, team.out_of_fold, plan.greedy, notes + self._describe(team))
+        found = Found(columns, ensemble, team.out_of_fold, plan.greedy, notes=notes + self._describe(team))
         if plan.router:
             found = route(found, self.training, self.passed or team.members, self.trials.rankings)
         return replace(found, columns=self.usable[found.columns])

@@ -41,6 +41,7 @@ class Phase:
     sizes: Sequence[int]
     schemes: Sequence[str] = (FOLDS,)
     share: float = 1.0  # of the grid, drawn at random
+    every_setting: bool = False  # each setting is a member, not only a learner's best
     threshold: float | None = None  # the rho that a member needs; None leaves it to the plan's rule
 
     def vectors(self, n_genes: int, rng: np.random.Generator) -> list[Vector]:

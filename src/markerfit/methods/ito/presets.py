@@ -11,9 +11,9 @@ _ALL_GENES = 70_000
 
 
 def _default() -> Plan:
-    quick = Phase("quick", [Ridge()], ["moderated"], ["moderated_t", "mrmr", "jmi"], [10, 50])
-    learners = [ReweightedRidge([4.0, 1.0]), ElasticNet([0.15, 0.03])]
-    tuned = Phase("tuned", learners, ["moderated", "standard"], ["moderated_t"], [2000])
+    quick = Phase("quick", [Ridge()], ["moderated"], ["moderated_t", "mrmr", "jmi"], [20, 100])
+    learners = [ReweightedRidge([10, 3, 1]), ElasticNet([0.15, 0.03])]
+    tuned = Phase("tuned", learners, ["moderated", "standard"], ["moderated_t"], [2000], every_setting=True)
     return Plan(quick, tuned, pool=2000)
 
 

@@ -51,7 +51,7 @@ def route(found: Found, training: Training, members: Sequence[Candidate], rankin
         f"A router sends samples like the {hard.sum()} hard training samples to a model of their own."
     )
     return Found(
-        columns, Routed(router, easy, specialist), out_of_fold, found.keeps_calls, [*found.notes, note]
+        columns, Routed(router, easy, specialist), out_of_fold, found.keeps_calls, notes=[*found.notes, note]
     )
 
 

@@ -52,8 +52,9 @@ class Trials:
                 if asked == scheme == LEAVE_ONE_OUT:
                     work[inputs][learner] = [winners.get((inputs, learner), learner.settings)[0]]
             for inputs, learner, setting, out_of_fold, score, seconds in self._best(phase, scheme, work):
-                seconds += winners.get((inputs, learner), (None, 0.0))[1]
-                winners[inputs, learner] = setting, seconds
+                tuning_seconds = winners.setdefault((inputs, learner), (setting, seconds))[1]
+                if scheme == LEAVE_ONE_OUT and len(learner.settings) > 1:
+                    seconds += tuning_seconds
                 for vector in wanted.get((scheme, inputs, learner), ()):
                     yield Candidate(phase.name, vector, learner, setting, out_of_fold, score, seconds)
 
@@ -74,8 +75,17 @@ class Trials:
                 for inputs, job, result in zip(work, jobs, results, strict=True):
                     for (learner, settings), (probabilities, seconds) in zip(job.trials, result, strict=True):
                         scores = [Score.of(each, self.training.y) for each in probabilities]
-                        best = min(range(len(scores)), key=lambda i: scores[i].rank(self.plan.greedy))
-                        yield inputs, learner, settings[best], probabilities[best], scores[best], seconds
+                        order = sorted(range(len(scores)), key=lambda i: scores[i].rank(self.plan.greedy))
+                        kept = order if phase.every_setting else order[:1]
+                        for i in kept:
+                            yield (
+                                inputs,
+                                learner,
+                                settings[i],
+                                probabilities[i],
+                                scores[i],
+                                seconds / len(kept),
+                            )
                     advance(1)
 
     def _job(self, scheme: str, inputs: Inputs, trials: Sequence[tuple[Learner, Sequence[Setting]]]) -> Job:

@@ -1,0 +1,1 @@
+"""Small panels: models that need only a few genes, normalisation included."""
