@@ -16,7 +16,7 @@ from markerfit.validation.results import Comparison, Evaluation, PermutationTest
 
 
 def roc(result: Scored | Comparison, ax: Axes | None = None) -> Axes:
-    """The ROC curve of an evaluation or validation with its 95% band, or one curve for each compared method."""
+    """The ROC curve of an evaluation or validation with its 95% band, or of each compared method."""
     return _drawn(discrimination.roc(result), ax)
 
 
@@ -74,7 +74,7 @@ def heat_map(model: Any, X: Any, y: Any, ax: Axes | None = None, *, count: int =
 def selection_frequency(
     evaluation: Evaluation, ax: Axes | None = None, *, model: Any = None, count: int = 30
 ) -> Axes:
-    """The share of folds that used each of ``count`` genes: the commonest, or the leading ones of ``model``."""
+    """The share of folds that used each of ``count`` genes: the commonest, or ``model``'s first."""
     return _drawn(genes.selection_frequency(evaluation, model and _locked(model), count), ax)
 
 
@@ -84,7 +84,7 @@ def panel_size(evaluation: Evaluation, ax: Axes | None = None, *, model: Any = N
 
 
 def gene_shift(validation: Validation, ax: Axes | None = None, *, model: Any = None, count: int = 30) -> Axes:
-    """How far ``count`` genes lie from their training means: the furthest, or the leading ones of ``model``."""
+    """How far ``count`` genes lie from their training means: the furthest, or ``model``'s first."""
     return _drawn(genes.gene_shift(validation, model and _locked(model), count), ax)
 
 

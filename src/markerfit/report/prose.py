@@ -16,7 +16,7 @@ from markerfit.validation.results import Evaluation, Scored
 from markerfit.version import __version__
 
 _METHODS = {
-    "ito": "an ensemble from a two-phase search after Infiltration Tactics Optimization (Zahoor and Zafar 2020)",
+    "ito": "an ensemble from a search adapted from Infiltration Tactics Optimization (Zahoor and Zafar 2020)",
     "ito-paper": "an ensemble from Infiltration Tactics Optimization (Zahoor and Zafar 2020)",
     "cuckoo": "a univariate filter followed by cuckoo nests (Neelima and Prasad Babu 2020)",
     "forward-svm": "a support vector machine on genes picked by greedy forward selection",
@@ -68,7 +68,7 @@ def preprocessing(model: Model) -> str:
     else:
         centred = getattr(model.normaliser, "centred", False)
         steps.append(
-            f"Values were put on a log scale{', relative to the other genes read' if centred else ''}."
+            f"Values were put on a log scale{', at a common level for each sample' if centred else ''}."
         )
     if model.batch_correction is not None:
         name = {"combat": "ComBat", "ratio": "the ratio method"}[model.batch_correction.method]
@@ -87,7 +87,7 @@ def candidates(run: TrainRun) -> str:
 def building(run: TrainRun) -> str:
     model, members = run.model, getattr(run.classifier, "members_", None)
     is_panel = getattr(run.classifier, "max_genes", None) is not None
-    linear_panel = is_panel and members is None and model.formula() is not None
+    linear_panel = hasattr(run.classifier, "panels_") or (is_panel and model.formula() is not None)
     kind = (
         "a linear score" if linear_panel else _METHODS.get(model.method, f"made by the method {model.method}")
     )
@@ -117,7 +117,8 @@ def _search(members: pd.DataFrame) -> str:
 
     return (
         f"The search scored {counted(len(members), 'member')} (selectors: {kinds('selector')}; learners: "
-        f"{kinds('learner')}) by inner cross-validation ({kinds('validation')}) and kept {members['kept'].sum():,}."
+        f"{kinds('learner')}) by inner cross-validation ({kinds('validation')}) "
+        f"and kept {members['kept'].sum():,}."
     )
 
 
@@ -125,8 +126,8 @@ def output(model: Model) -> str:
     covariates = model.decision.covariates
     clinical = "" if covariates is None else f", with {joined(covariates.names)} added,"
     return (
-        f"Probabilities were calibrated by logistic regression{clinical} on out-of-fold predictions, and a sample "
-        f"was called {_call_rule(model)}."
+        f"Probabilities were calibrated by logistic regression{clinical} on out-of-fold predictions, "
+        f"and a sample was called {_call_rule(model)}."
     )
 
 
@@ -153,10 +154,10 @@ def estimation(run: Run) -> str:
         )
     else:
         opening = f"Performance was estimated by {design}"
-    together = " A subject's samples, and duplicate arrays, stayed in one fold." * (
-        result.n_subjects < result.n_samples
-    )
-    return f"{opening}, in which every step from normalisation to threshold was learnt afresh from the training folds.{together}"
+    text = f"{opening}, in which every step from normalisation to threshold was learnt without the test fold."
+    if result.n_subjects < result.n_samples:
+        text += " Samples of one subject, and duplicate arrays, stayed in one fold."
+    return text
 
 
 def locked_model(run: ValidateRun) -> str:
@@ -164,7 +165,8 @@ def locked_model(run: ValidateRun) -> str:
     sizes = class_sizes(zip(model.classes, model.class_counts, strict=True))
     return (
         f"A locked model (method {model.method}, {counted(len(model.columns), 'gene')}), trained on "
-        f"{counted(sum(model.class_counts), 'sample')} ({sizes}), was applied without refitting or recalibration."
+        f"{counted(sum(model.class_counts), 'sample')} ({sizes}), was applied "
+        "without refitting or recalibration."
     )
 
 
@@ -187,14 +189,15 @@ def measures(run: Run) -> str:
     result = main_result(run)
     if result is None:
         return ""
-    return (
+    return " ".join(_measure_sentences(run, result))
+
+
+def _measure_sentences(run: Run, result: Scored) -> Iterator[str]:
+    yield (
         "The main measure was Matthews' correlation coefficient (MCC), with accuracy, the area under the ROC "
-        "curve (AUC) and the Brier score beside it; 95% intervals came from a Bayesian bootstrap over subjects."
-        + " ".join(["", *_measure_remarks(run, result)])
+        "curve (AUC) and the Brier score beside it. Their 95% intervals came from a conservative Bayesian "
+        "bootstrap over subjects."
     )
-
-
-def _measure_remarks(run: Run, result: Scored) -> Iterator[str]:
     if "ambiguous_rate" in result.metrics:
         yield "Ambiguous calls counted as errors."
     if result.prevalence is not None:
@@ -208,7 +211,8 @@ def batches(run: Run) -> str:
     if audit is None:
         by_batch = isinstance(run, ValidateRun) and run.validation.by_batch is not None
         return "Each batch was also scored apart." if by_batch else ""
-    text = f"The label's association with {counted(len(audit.cross_table), 'batch', 'batches')} was measured by Cramér's V"
+    count = counted(len(audit.cross_table), "batch", "batches")
+    text = f"The label's association with {count} was measured by Cramér's V"
     return text + (", and each batch was held out in turn." if audit.left_out else ".")
 
 

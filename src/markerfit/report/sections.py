@@ -127,8 +127,8 @@ def _signature(run: TrainRun | ValidateRun) -> Section:
     evaluation = run.evaluation if isinstance(run, TrainRun) else None
     charts = _suited(
         heat_map=partial(cohort.heat_map, model, run.expression, run.labels, unseen=unseen),
-        selection_frequency=evaluation and partial(genes.selection_frequency, evaluation, model),
-        panel_size=evaluation and partial(genes.panel_size, evaluation, model),
+        selection_frequency=partial(genes.selection_frequency, evaluation, model) if evaluation else None,
+        panel_size=partial(genes.panel_size, evaluation, model) if evaluation else None,
         gene_shift=partial(genes.gene_shift, run.validation, model) if isinstance(run, ValidateRun) else None,
     )
     formula = model.formula() if len(model.columns) * (len(model.classes) - 1) <= 200 else None
@@ -158,7 +158,10 @@ def _search(run: TrainRun) -> Section:
         members_tuned=partial(search.members, run.classifier, "tuned"),
         growth=partial(search.growth, run.classifier),
     )
-    lead = "These are selection scores. The members were chosen by them, so they run high: do not report them as accuracy."
+    lead = (
+        "These are selection scores. The members were chosen by them, so they run high: "
+        "do not report them as accuracy."
+    )
     if run.evaluation is not None:
         lead += f" The figure to report is the nested estimate, MCC {run.evaluation.metrics['mcc']}."
     return Section(

@@ -80,7 +80,10 @@ def cross_table(run: Run) -> Table | None:
         return None
     counts = audit.cross_table
     frame = counts.head(_MOST_CROSSED).rename_axis(index="Batch").reset_index(allow_duplicates=True)
-    guide = f"Cramér's V is {audit.association:.2f}, where 0 is an even spread and 1 means that batch gives the label away."
+    guide = (
+        f"Cramér's V is {audit.association:.2f}, where 0 is an even spread "
+        "and 1 means that batch gives the label away."
+    )
     return _table("cross", "Samples of each class in each batch", guide, frame, total=len(counts))
 
 

@@ -112,7 +112,7 @@ def _development_answers(run: TrainRun) -> dict[str, str]:
         "7": prose.preprocessing(model),
         "9a": f"{counted(run.expression.shape[1], 'feature')} were measured. {prose.candidates(run)}",
         "11": " ".join(remarks) or "No candidate gene had a missing value in the samples analysed.",
-        "12b": "As in item 7. Any further scaling was learnt from the training samples and is part of the model.",
+        "12b": "As in item 7. Any further scaling was learnt in training and is part of the model.",
         "12c": prose.building(run),
         "13": "No sample was dropped, repeated or synthesised to balance the classes."
         + " Learners weighted the classes equally, and calibration followed."
@@ -135,7 +135,8 @@ def _evaluation_answers(run: ValidateRun) -> dict[str, str]:
         "12f": "The model was not updated.",
         "12g": prose.locked_model(run),
         "20c": f"The signature's genes lay a median of {validation.median_shift:.2f} standard deviations "
-        f"from their training means, and {counted(validation.n_unusual, 'sample')} looked unlike the training data.",
+        f"from their training means, and {counted(validation.n_unusual, 'sample')} looked "
+        "unlike the training data.",
         "21": f"{prose.cohort(run)} {prose.exclusions(run)}",
         "23b": f"Within batches, MCC ranged from {min(scores):.2f} to {max(scores):.2f}."
         if scores[1:]

@@ -7,11 +7,9 @@ from markerfit.report import curves
 from markerfit.report.charts.chart import (
     BLUE,
     FAINT,
-    GREY,
     INK,
     ORANGE,
     REFERENCE,
-    VERMILION,
     Chart,
     UnsuitedError,
     add_legend,
@@ -77,8 +75,7 @@ def probabilities(result: Scored) -> Chart:
     def draw(ax: Axes) -> None:
         ax.hlines(np.arange(1, len(outcomes.classes)) - 0.5, -0.03, 1.03, color=FAINT, linewidth=0.6)
         (hits,) = ax.plot(x[right], y[right], **dots(0, len(x)))
-        cross = {"marker": "x", "markeredgewidth": 1.1, "color": VERMILION}
-        (misses,) = ax.plot(x[~right], y[~right], **dots(0, len(x)) | cross)
+        (misses,) = ax.plot(x[~right], y[~right], **dots(1, len(x), marker="x", markeredgewidth=1.1))
         add_legend(
             ax,
             [(hits, "right call"), (misses, "wrong" + " or ambiguous" * bool((outcomes.called < 0).any()))],
@@ -125,7 +122,7 @@ def decision_curve(result: Scored) -> Chart:
 
     def draw(ax: Axes) -> None:
         x = table["threshold"]
-        (no_one,) = ax.plot(x, table["no_one"], **REFERENCE | {"color": GREY})
+        (no_one,) = ax.plot(x, table["no_one"], **REFERENCE)
         (everyone,) = ax.plot(x, table["everyone"], color=ORANGE, linewidth=1.1)
         (model,) = ax.plot(x, table["model"], color=BLUE, linewidth=1.8)
         add_legend(ax, [(model, "classifier"), (everyone, "act on all"), (no_one, "act on none")])

@@ -1,5 +1,7 @@
 """ROC and precision-recall curves."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -94,12 +96,13 @@ def _draw_curves(ax: Axes, table: pd.DataFrame, result: Scored | Comparison, fro
     numbers = curves.scored_classes(_outcomes(result)) if by_class else range(len(parts))
     start = [0] if from_origin else []
     entries = []
+    style: dict[str, Any]
     for place, part in enumerate(parts):
         name = part["curve"].iloc[0]
         if by_class and part is parts[-1]:
             style = {"color": BLUE if len(parts) == 1 else INK, "linewidth": 1.8}
             name = name if len(parts) > 1 else f"positive class: {name}"
-            band(ax, part["x"], part, str(style["color"]))
+            band(ax, part["x"], part, style["color"])
         elif len(numbers) > MOST_GROUPS:
             style, name = {"color": GREY, "linewidth": 0.4}, None
         else:

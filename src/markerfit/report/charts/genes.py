@@ -56,7 +56,8 @@ def gene_shift(validation: Validation, model: Model | None = None, count: int = 
 
     def draw(ax: Axes) -> None:
         _lollipops(ax, table["shift"], glimpse.gene_names(model, table["feature"].tolist()))
-        ax.vlines([-1, 1], -0.5, len(table) - 0.5, **REFERENCE | {"linestyle": "--"})
+        ax.axvline(-1, **REFERENCE)
+        ax.axvline(1, **REFERENCE)
         ax.set_xlim(-reach, reach)
         ax.locator_params(axis="x", nbins=5)
         label_axes(ax, "Shift from training, in SDs")

@@ -111,7 +111,7 @@ def differences(comparison: Comparison, metric: str = "mcc") -> Chart:
         ax.axvline(0, **REFERENCE)
         label_axes(ax, f"Difference in {METRIC_NAMES[metric]}")
 
-    guide = "Two methods differ clearly only where the bar of their 95% interval (then blue) misses the dashed line."
+    guide = "Two methods differ clearly only where their 95% interval (then blue) misses the dashed line."
     return Chart("Paired differences", guide, table, draw, rows_height(len(table), 0.32))
 
 
@@ -180,7 +180,7 @@ def _fold_strips(ax: Axes, table: pd.DataFrame, column: str, number: int) -> Lin
     ax.grid(axis="x", color=FAINT, linewidth=0.6)
     ax.vlines(medians, places - 0.36, places + 0.36, color=INK, linewidth=1.2, zorder=3)
     name_rows(ax, methods, 9)
-    return ax.plot(table[column], rows + jitter(len(rows)), **dots(number, len(rows)) | {"alpha": 0.6})[0]
+    return ax.plot(table[column], rows + jitter(len(rows)), **dots(number, len(rows), alpha=0.6))[0]
 
 
 def _log_axis(ax: Axes) -> None:

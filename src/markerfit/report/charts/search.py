@@ -64,7 +64,12 @@ def growth(classifier: Any, metric: str = "rho") -> Chart:
                     (ax.plot(steps["step"], held, color=colour(number), ls=dashes, **marks)[0], name)
                 )
             if not kept.all():
-                crosses = {"color": colour(number), "markersize": 2.5, "mew": 0.5, "alpha": 0.6}
+                crosses: dict[str, Any] = {
+                    "color": colour(number),
+                    "markersize": 2.5,
+                    "mew": 0.5,
+                    "alpha": 0.6,
+                }
                 (refused,) = ax.plot(steps["step"][~kept], steps[metric][~kept], "x", **crosses)
         add_legend(ax, entries + ([] if refused is None else [(refused, "left out")]))
         _score_axes(ax, "Members offered, best first", f"Selection score ({_METRICS[metric]})")
