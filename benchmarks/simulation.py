@@ -82,13 +82,12 @@ def true_scores(fitted, scenario, rng):
     }
 
 
-def replicate(classifier, scenario, number):
+def replicate(classifier, scenario, number, **options):
     """One cohort's estimate, against the true score of the model fitted on all of it."""
     rng = np.random.default_rng((SCENARIOS.index(scenario), number))
     x, y, subjects = draw(scenario, rng)
-    metrics = mf.evaluate(classifier, x, y, subjects, random_state=number, n_jobs=1).metrics
-    groups = {"groups": subjects} if hasattr(classifier, "fit_rows") else {}
-    truth = true_scores(clone(classifier).fit(x, y, **groups), scenario, rng)
+    metrics = mf.evaluate(classifier, x, y, subjects, random_state=number, **options).metrics
+    truth = true_scores(clone(classifier).fit(x, y, subjects), scenario, rng)
     return {
         **vars(scenario),
         "true MCC": truth["mcc"],
@@ -98,12 +97,14 @@ def replicate(classifier, scenario, number):
     }
 
 
-def estimate_table(classifier, scenarios, replicates):
+def estimate_table(classifier, scenarios, replicates, folds=5, repeats=3):
     """Means over all cohorts, then over those with each setting."""
-    runs = pd.DataFrame([replicate(classifier, *case) for case in product(scenarios, range(replicates))])
+    cases = product(scenarios, range(replicates))
+    runs = pd.DataFrame([replicate(classifier, *case, folds=folds, repeats=repeats) for case in cases])
     parts = {"all": runs}
     for setting, wording in {"samples": "{} samples", "signal": "signal: {}", "design": "{}"}.items():
-        parts |= {wording.format(value): part for value, part in runs.groupby(setting, sort=False)}
+        if runs[setting].nunique() > 1:
+            parts |= {wording.format(value): part for value, part in runs.groupby(setting, sort=False)}
     rows = []
     for name, part in parts.items():
         row = {"cohorts with": name, "cohorts": len(part), **part.iloc[:, 3:].mean()}
@@ -128,13 +129,12 @@ def level_table(classifier, tests):
 
 def run(quick):
     scenarios = SCENARIOS[:9:4] if quick else SCENARIOS
-    cheap = TopGeneCentroids()
-    yield (
-        "The estimate of ITOClassifier",
-        estimate_table(mf.ITOClassifier(n_jobs=1), scenarios, 1 if quick else 4),
-    )
-    yield "The estimate of a t filter with diagonal LDA", estimate_table(cheap, scenarios, 2 if quick else 30)
-    yield "The permutation test of that filter, without signal", level_table(cheap, 2 if quick else 200)
+    ito, cheap = mf.ITOClassifier(n_jobs=1), TopGeneCentroids()
+    yield "The estimate of ITOClassifier, 3 x 5 folds", estimate_table(ito, scenarios, 1 if quick else 14)
+    weak = [one for one in scenarios if one.signal == "weak"]
+    yield "The same with weak signal, 2 x 10 folds", estimate_table(ito, weak, 1 if quick else 14, 10, 2)
+    yield "The permutation test of ITOClassifier, without signal", level_table(ito, 1 if quick else 20)
+    yield "The same for a t filter with diagonal LDA, more often", level_table(cheap, 2 if quick else 300)
 
 
 if __name__ == "__main__":

@@ -88,7 +88,7 @@ def test_a_perfect_score_still_has_an_interval():
     truth = np.arange(40) % 2
     metrics = estimate(outcomes_of(truth, truth), CROSS_VALIDATED, 0)
     assert metrics.pop("brier").high > 0.05
-    assert all(0.7 < found.low < 0.95 and found.high == 1 for found in metrics.values())
+    assert all(0.6 < found.low < 0.95 and found.high == 1 for found in metrics.values())
 
 
 def test_copies_of_a_subject_do_not_narrow_the_interval():
@@ -101,10 +101,10 @@ def test_copies_of_a_subject_do_not_narrow_the_interval():
 
 def test_pairing_shows_a_gain_that_separate_intervals_would_hide():
     truth = np.arange(200) % 2
-    better, worse = (outcomes_of(truth, truth ^ (np.arange(200) < errors)) for errors in (60, 74))
+    better, worse = (outcomes_of(truth, truth ^ (np.arange(200) < errors)) for errors in (60, 78))
     gain = paired_difference(better, worse, 0)["accuracy"]
-    assert gain.value == pytest.approx(0.07)
-    assert 0 < gain.low < 0.07 < gain.high < 0.15
-    assert estimate(better, CROSS_VALIDATED, 0)["accuracy"].low < 1 - 74 / 200
+    assert gain.value == pytest.approx(0.09)
+    assert 0 < gain.low < 0.09 < gain.high < 0.18
+    assert estimate(better, CROSS_VALIDATED, 0)["accuracy"].low < 1 - 78 / 200
     same = paired_difference(better, replace(better), 0)["mcc"]
     assert same.low < same.value == 0 < same.high

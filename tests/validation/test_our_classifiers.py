@@ -8,8 +8,6 @@ from sklearn.metrics import matthews_corrcoef
 from sklearn.pipeline import Pipeline
 
 from markerfit import CuckooNestClassifier, ITOClassifier, evaluate
-from markerfit.preprocess.rma import ArrayProbes, ChipLayout, ProbeData
-from markerfit.validation.folds import RmaRefit
 from tests.support.data import simulate
 
 X, Y = simulate(n=45, p=250, effect=1.0)
@@ -18,7 +16,7 @@ FOLDS = np.arange(45) % 3
 
 def by_hand(classifier):
     """Each fold's fitted classifier and its held-out rows."""
-    return [(clone(classifier).fit(X[FOLDS != k], Y[FOLDS != k]), FOLDS == k) for k in range(3)]
+    return [(clone(classifier).fit(X[~test], Y[~test]), test) for test in np.eye(3, dtype=bool)[FOLDS].T]
 
 
 def test_calls_follow_the_classifiers_threshold_and_positive_class():
@@ -60,14 +58,3 @@ def test_ambiguous_calls_are_counted_and_flagged():
     assert 0 < ambiguous == (result.predictions["flag"] == "ambiguous").sum()
     assert result.metrics["ambiguous_rate"].value == pytest.approx(ambiguous / 45)
     assert "count as errors" in result.notes[-1].text
-
-
-def test_rma_learns_nothing_from_held_out_arrays():
-    rng = np.random.default_rng(0)
-    layout = ChipLayout("Tiny", 20, 20, tuple(f"set{i}" for i in range(80)), np.full(80, 5), np.arange(400))
-    arrays = [
-        ArrayProbes.from_intensities(rng.normal(100, 9, 400) + rng.exponential(300, 400)) for _ in range(7)
-    ]
-    one, other = (RmaRefit(ProbeData(layout, (*arrays[:5], last)))(np.arange(4)) for last in arrays[5:])
-    assert np.array_equal(one[:5], other[:5])
-    assert not np.array_equal(one[5], other[5])

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -27,23 +27,10 @@ from markerfit.validation.estimators import (
 )
 from markerfit.validation.outcomes import Outcomes
 
-if TYPE_CHECKING:
-    from markerfit.preprocess.rma import ProbeData
-
 Split = tuple[np.ndarray, np.ndarray]  # training rows, test rows
 
 # Each running fit holds a copy of the matrix. Past this many values in all, fits take turns.
 VALUES_SIDE_BY_SIDE = 50_000_000
-
-
-@dataclass(frozen=True, eq=False)
-class RmaRefit:
-    """The ``refit`` of a cohort read from CEL files: RMA learnt from the training arrays alone."""
-
-    probes: "ProbeData"
-
-    def __call__(self, rows: np.ndarray) -> np.ndarray:
-        return self.probes.freeze(rows).summarise(self.probes)
 
 
 @dataclass(frozen=True, eq=False)

@@ -26,7 +26,7 @@ from markerfit.validation.splits import class_counts, leave_one_out
 METRICS = ("mcc", "accuracy", "balanced_accuracy", "auc", "sensitivity", "specificity", "ppv", "npv", "brier")
 PAIRED_METRICS = METRICS[:4]
 # What a subject counts for. The second is set by benchmarks/simulation.py.
-INDEPENDENT, CROSS_VALIDATED = 1.0, 0.8
+INDEPENDENT, CROSS_VALIDATED = 1.0, 0.6
 _WEIGHTS_AT_ONCE = 1_000_000
 
 

@@ -71,7 +71,7 @@ def evaluate(
         Also give PPV and NPV where this share of samples is positive.
     refit : callable, optional
         Takes training row numbers and returns all of X, preprocessed with what was learnt from those rows.
-        For a cohort read from CEL files, ``RmaRefit(cohort.probes)``.
+        For a cohort read from CEL files, ``markerfit.studies.arrays.summariser(cohort)``.
     checkpoints : folder, optional
         Keeps finished folds, and reuses them for the same data and settings.
     scheduler : address or Dask client, optional
