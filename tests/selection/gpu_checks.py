@@ -8,8 +8,11 @@ import pytest
 
 from markerfit.errors import InputError
 from markerfit.selection.criteria import CRITERIA
+from markerfit.selection.devices import require_device
 from markerfit.selection.information import rank_features
 from tests.selection.oracle import awkward_cohort
+
+NO_GPU = 77
 
 
 def equals_the_cpu(p, k):
@@ -31,6 +34,10 @@ def equals_the_cpu(p, k):
 
 
 def device():
+    try:
+        require_device("cuda")
+    except InputError:
+        sys.exit(NO_GPU)
     equals_the_cpu(p=400_001, k=40)
 
 
@@ -66,7 +73,7 @@ def compiler():
     launch.launch = lambda kernel, *arguments: launched.add((kernel, tuple(map(typeof, arguments))))
     launch.free_bytes = lambda: 1e9
     tools.get_gpu_compute_capability = lambda kind=str: (9, 0) if kind is tuple else "sm_90a"
-    on_host = dict(device_array=lambda *spec: np.zeros(*spec).view(OnHost), to_device=np.asarray)
+    on_host = {"device_array": lambda *spec: np.zeros(*spec).view(OnHost), "to_device": np.asarray}
     with patch.multiple(cuda, **on_host, is_available=lambda: True, synchronize=lambda: None):
         for dtype, bins in (("f4", 3), ("f8", 16)):
             x, y = awkward_cohort(20, 40, 2)

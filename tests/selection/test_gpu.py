@@ -9,12 +9,15 @@ import pytest
 
 from markerfit.errors import InputError
 from markerfit.selection.devices import require_device
+from tests.selection.gpu_checks import NO_GPU
 
 
 def check(mode, **environment):
     command = [sys.executable, "-m", "tests.selection.gpu_checks", mode]
     root = Path(__file__).parents[2]
     done = subprocess.run(command, cwd=root, env=os.environ | environment, capture_output=True, text=True)
+    if done.returncode == NO_GPU:
+        pytest.skip("there is no GPU")
     assert done.returncode == 0, done.stderr
 
 
@@ -23,10 +26,6 @@ def test_the_simulator_equals_the_cpu():
 
 
 def test_a_real_gpu_equals_the_cpu():
-    try:
-        require_device("cuda")
-    except InputError:
-        pytest.skip("there is no GPU")
     check("device")
 
 

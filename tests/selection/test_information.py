@@ -127,7 +127,7 @@ def test_guessing_ahead_and_threads_change_nothing(n, classes, bins, threads, k,
     with thread_budget(1):
         expected = rank_features(x, y, classes, CRITERIA, k, bins)
     # So short a list often lacks the winner.
-    for name, value in dict(SHORTLIST=9, MOST_GUESSES=8, GUESS_FROM=0, WORDS_A_CALL=100_000).items():
+    for name, value in {"SHORTLIST": 9, "MOST_GUESSES": 8, "GUESS_FROM": 0, "WORDS_A_CALL": 100_000}.items():
         monkeypatch.setattr(search, name, value)
     monkeypatch.setattr(matrix, "VALUES_A_THREAD", 100)
     with thread_budget(threads):
@@ -137,19 +137,19 @@ def test_guessing_ahead_and_threads_change_nothing(n, classes, bins, threads, k,
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
-        (dict(criteria=["mifs"]), "Choose one of 'mim'"),
-        (dict(k=0), "k cannot be 0"),
-        (dict(k=2.5), "k cannot be 2.5"),
-        (dict(bins=1), "from 2 to 16"),
-        (dict(bins=17), "from 2 to 16"),
-        (dict(bins=None), "column 0 holds fractions"),
-        (dict(bins=None, x=np.arange(20)[:, None] % [2, 17]), "column 1 has more than 16"),
-        (dict(device="gpu"), "Choose one of 'cpu', 'cuda'"),
-        (dict(folds=[np.arange(0)]), "no samples"),
-        (dict(x=np.broadcast_to(0.0, (20, 10**8)), k=10**8), "Choose a smaller k"),
+        ({"criteria": ["mifs"]}, "Choose one of 'mim'"),
+        ({"k": 0}, "k cannot be 0"),
+        ({"k": 2.5}, "k cannot be 2.5"),
+        ({"bins": 1}, "from 2 to 16"),
+        ({"bins": 17}, "from 2 to 16"),
+        ({"bins": None}, "column 0 holds fractions"),
+        ({"bins": None, "x": np.arange(20)[:, None] % [2, 17]}, "column 1 has more than 16"),
+        ({"device": "gpu"}, "Choose one of 'cpu', 'cuda'"),
+        ({"folds": [np.arange(0)]}, "no samples"),
+        ({"x": np.broadcast_to(0.0, (20, 10**8)), "k": 10**8}, "Choose a smaller k"),
     ],
 )
 def test_bad_settings_are_refused(settings, message):
-    usual = dict(x=np.full((20, 2), 0.5), y=np.arange(20) % 2, n_classes=2, criteria=["jmi"], k=2)
+    usual = {"x": np.full((20, 2), 0.5), "y": np.arange(20) % 2, "n_classes": 2, "criteria": ["jmi"], "k": 2}
     with pytest.raises(InputError, match=message):
         rank_features(**usual | settings)

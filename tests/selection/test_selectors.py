@@ -44,6 +44,14 @@ def test_a_dataframe_with_text_labels():
     assert selector.transform(X).equals(X.iloc[:, sorted(picked)])
 
 
+@pytest.mark.parametrize("dtype", [bool, np.uint8, np.int64, "Int64"])
+def test_codes_of_any_type(dtype):
+    X, y = simulate(30, 12)
+    codes = X > X.median()
+    selector = MutualInfoSelector("cmim", k=4, bins=None).fit(codes.astype(dtype), y)
+    assert selector.selected_.tolist() == oracle.select(codes, y, "cmim", 4, None)[0]
+
+
 def test_anova_equals_select_k_best():
     X, y = simulate(classes=3)
     ours, theirs = UnivariateSelector("anova", k=20).fit(X, y), SelectKBest(k=20).fit(X, y)
@@ -94,6 +102,7 @@ def test_on_other_threads_and_processes(start):
         (MutualInfoSelector(), lambda X, y: (X, y.index), "several samples in each"),
         (MutualInfoSelector(), lambda X, y: (X, [None, *y.iloc[1:]]), "number '1'"),
         (MutualInfoSelector(), lambda X, y: (np.broadcast_to(0.0, (20, 10**8)), y), "the limit is"),
+        (MutualInfoSelector(), lambda X, y: (X, y.iloc[::-1]), "in another order"),
         (UnivariateSelector(p_threshold=5), lambda X, y: (X, y), "p_threshold cannot be 5"),
         (UnivariateSelector(k=-1), lambda X, y: (X, y), "k cannot be -1"),
     ],

@@ -50,7 +50,7 @@ def _bin_tiles(
         _sort(values, len(fold.rows), network, ordered, observed)
         for lane in range(TILE):
             n, cut = np.int64(observed[lane]), 0
-            edges[0, lane] = ordered[max(n - 1, 0) // 2, lane]
+            edges[0, lane] = ordered[(n - 1) // 2 if n else 0, lane]
             for level in range(1, len(edges)):
                 cut = _next_cut(ordered, lane, n, level, bins, np.int64(cut))
                 edges[level, lane] = ordered[cut, lane] if cut < n else np.nan

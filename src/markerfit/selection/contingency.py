@@ -20,7 +20,7 @@ MOST_PAIRS = 1 << 20
 class Tables(NamedTuple):
     """What a fold's cells are looked up in.
 
-    ``entries`` has f(n) = n log n, then from ``negated`` on -f(n). For two classes, from ``paired`` on, it has
+    ``entries`` has f(n) = n log n, then from ``negated`` on -f(n). For two classes ``paired`` starts
     f(a) + f(b) - f(a + b) at ``a * stride + b``, which makes three look-ups one; otherwise ``stride`` is 0.
     ``whole`` is f of the number of rows.
     """

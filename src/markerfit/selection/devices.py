@@ -19,6 +19,7 @@ def require_device(device: str) -> None:
         ) from error
     if not cuda.is_available():
         raise InputError(
-            "The device 'cuda' was asked for, but no NVIDIA GPU can be used. Check that nvidia-smi lists one, "
-            "with a driver for CUDA 13, and that CUDA_VISIBLE_DEVICES does not hide it; or use the device 'cpu'."
+            "The device 'cuda' was asked for, but no NVIDIA GPU can be used. Check that nvidia-smi lists "
+            "one, with a driver for CUDA 13, and that CUDA_VISIBLE_DEVICES does not hide it; or use the "
+            "device 'cpu'."
         )

@@ -1,4 +1,4 @@
-"""Empirical Bayes variances: Smyth (2004), Stat. Appl. Genet. Mol. Biol. 3:3, the method of limma's eBayes."""
+"""Empirical Bayes variances: Smyth (2004), Stat. Appl. Genet. Mol. Biol. 3:3, as in limma's eBayes."""
 
 import numpy as np
 from scipy.special import digamma, zeta

@@ -8,7 +8,7 @@ from markerfit.selection.layout import FULL_WORD, TILE
 
 
 class Partners(NamedTuple):
-    """``masks[slot, level, word]`` has the samples in each bin, and ``sizes[slot, level, class]`` counts them.
+    """``masks[slot, level, word]`` marks each bin's samples, and ``sizes[slot, level, class]`` counts them.
 
     Slot 0 is a constant gene, so that a table against it is one of a gene alone. Slot i + 1 is pick i.
     """
@@ -35,7 +35,7 @@ def add_partner(
         for level in range(last):
             sizes[slot, level, code] = 0
         for word in range(words[code], words[code + 1]):
-            rest = FULL_WORD
+            rest = np.int64(FULL_WORD)
             for level in range(last):
                 bits = np.int64(planes[gene // TILE, level, word, gene % TILE])
                 masks[slot, level, word] = bits

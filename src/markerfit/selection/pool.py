@@ -13,8 +13,8 @@ from markerfit.selection.layout import TILE
 class Pool(NamedTuple):
     """Genes in tiles. ``seen`` and ``ceiling`` have an entry for each tile, the other vectors for each gene.
 
-    ``relevance`` is n I(f; y), and ``alone`` the sum of n log n over the gene's bins. ``running`` combines the
-    gene's terms for the first ``seen`` picks; mRMR's score adds ``relevance`` once for each pick. Except for
+    ``relevance`` is n I(f; y), and ``alone`` the sum of n log n over the gene's bins. ``running`` combines
+    its terms for the first ``seen`` picks; mRMR's score adds ``relevance`` once for each pick. Except for
     JMI, further terms can only lower ``running``, so a tile that is behind still has a ``ceiling``. That of
     mRMR leaves out the relevance of the tile's first gene, which must be its most relevant.
     """

@@ -47,6 +47,7 @@ class _Selector(SelectorMixin, BaseEstimator):
             check_size(values.shape[0], values.shape[1], "X")
         values = check_array(values, ensure_all_finite="allow-nan", estimator=self, input_name="X")
         validate_data(self, X, y, skip_check_array=True)
+        _refuse_other_order(X, y)
         y = column_or_1d(y, warn=True)
         check_consistent_length(values, y)
         classes, codes = class_codes(y)
@@ -84,6 +85,14 @@ class _Selector(SelectorMixin, BaseEstimator):
         tags.target_tags.required = tags.input_tags.allow_nan = True
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
+
+
+def _refuse_other_order(X: Any, y: Any) -> None:
+    """Joining by id here would not help the next step of a pipeline, which pairs rows by position."""
+    if not (isinstance(X, pd.DataFrame) and isinstance(y, pd.Series)) or X.index.dtype.kind in "iu":
+        return
+    if len(X) == len(y) and not X.index.equals(y.index) and X.index.isin(y.index).all():
+        raise InputError("y has the samples of X in another order. Pass y.loc[X.index].")
 
 
 class MutualInfoSelector(_Selector):

@@ -50,9 +50,9 @@ def _data_notes(values: np.ndarray, method: str, k: int, scale: Scale) -> list[N
     if scale != "log" and method not in (*CRITERIA, "wilcoxon"):
         notes.append(Note(f"The values look like {SCALE_WORDS[scale]}, so they were tested as log2(1 + x)."))
     if scale == "counts":
-        text = "Counts are not adjusted for sequencing depth. If it differs between samples, normalise them first."
+        text = "Counts are not adjusted for sequencing depth. If it varies by sample, normalise them first."
         notes.append(Note(text, "caution"))
-    if gaps := np.count_nonzero(np.isnan(values.max(axis=0))):
+    if gaps := int(np.isnan(values.max(axis=0)).sum()):
         treatment = "count as the feature's median" if method in CRITERIA else "are skipped"
         notes.append(Note(f"There are missing values in {counted(gaps, 'feature')}; they {treatment}."))
     return notes

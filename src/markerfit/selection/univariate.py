@@ -93,7 +93,7 @@ class _Spread:
 
     def __init__(self, moments: Moments) -> None:
         self.moments = moments
-        self.two_classes = np.count_nonzero(moments.counts.any(axis=1)) <= 2
+        self.two_classes = int(moments.counts.any(axis=1).sum()) <= 2
         parts = _analyse(moments.counts, moments.means, moments.squares)
         self.n, self.mean, self.between, self.within, self.df_between, self.df_within, self.variance = parts
 

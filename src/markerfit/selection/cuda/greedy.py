@@ -22,7 +22,7 @@ _term_offset = cuda.jit(device=True)(criteria.term_offset)
 
 @cache
 def scoring_kernel(levels: int) -> Any:
-    """Compiled for one number of bins, so that the loops over bins unroll and the counts stay in registers."""
+    """Compiled for one number of bins, so that loops over bins unroll and the counts stay in registers."""
     last, n_cells = levels - 1, levels * levels
 
     @cuda.jit(device=True)
