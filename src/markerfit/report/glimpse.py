@@ -1,6 +1,4 @@
-"""A bounded, normalised part of a cohort to draw, and the leading part of a signature."""
-
-from dataclasses import replace
+"""A bounded, normalised part of a cohort to draw."""
 
 import numpy as np
 import pandas as pd
@@ -47,25 +45,12 @@ def principal_components(values: np.ndarray, rows: np.ndarray) -> tuple[np.ndarr
     return scores, variances / (np.trace(gram) or 1), x.shape[1]
 
 
-def leading(model: Model, count: int) -> Model:
-    """The model with only its most important genes, to describe them. It cannot predict."""
-    top = np.argsort(-model.importance, kind="stable")[:count]
-    return replace(
-        model,
-        columns=model.columns[top],
-        fill=model.fill[top],
-        importance=model.importance[top],
-        highest_in=model.highest_in[top],
-        symbols=None if model.symbols is None else tuple(model.symbols[place] for place in top),
-    )
-
-
-def signature_places(model: Model, table: pd.DataFrame | np.ndarray) -> np.ndarray:
-    """The table's column for each signature gene; -1 where it has none."""
-    genes = model.genes.take(model.columns)
+def gene_places(model: Model, columns: np.ndarray, table: pd.DataFrame | np.ndarray) -> np.ndarray:
+    """The table's column for some of the genes that the model reads; -1 where it has none."""
+    genes = model.genes.take(columns)
     if not isinstance(table, pd.DataFrame) or genes.names is None:
-        whole = table.shape[1] == genes.width
-        return np.asarray(genes.locate(None, genes.width)) if whole else model.columns
+        located = model.genes.locate(None, table.shape[1])
+        return columns if located is None else located[columns]
     places = table.columns.get_indexer(list(genes.names))
     # The looser search copies every name, so it is kept for when it is needed.
     return (
@@ -79,8 +64,7 @@ def gene_names(model: Model | None, features: list[str]) -> list[str]:
     """Symbols where the model knows them, with the id beside any that two features share."""
     if model is None or model.symbols is None:
         return features
-    known = leading(model, 20_000)
-    symbols = dict(zip(known.genes.take(known.columns).labels(), known.symbols or (), strict=True))
+    symbols = dict(zip(model.genes.take(model.columns).labels(), model.symbols, strict=True))
     names = [symbols.get(feature) or feature for feature in features]
     return [
         name if names.count(name) == 1 else f"{name} ({feature})"

@@ -24,6 +24,7 @@ _METHODS = {
     "ridge": "a ridge regression",
 }
 
+_LINEAR_PANEL = "a linear score, from shrunken linear discriminant analysis with forward selection of genes"
 _SELECTORS = {"moderated_t": "moderated t", "welch": "Welch's t", "mrmr": "mRMR"} | {
     name: name.upper() for name in ("anova", "mim", "jmi", "jmim", "cmim")
 }
@@ -87,10 +88,8 @@ def candidates(run: TrainRun) -> str:
 def building(run: TrainRun) -> str:
     model, members = run.model, getattr(run.classifier, "members_", None)
     is_panel = getattr(run.classifier, "max_genes", None) is not None
-    linear_panel = hasattr(run.classifier, "panels_") or (is_panel and model.formula() is not None)
-    kind = (
-        "a linear score" if linear_panel else _METHODS.get(model.method, f"made by the method {model.method}")
-    )
+    is_linear_panel = hasattr(run.classifier, "panels_") or model.formula() is not None
+    kind = _LINEAR_PANEL if is_linear_panel else _METHODS.get(model.method, f"of the method {model.method}")
     sentences = [f"The classifier was {kind}."]
     if members is not None and len(members) and model.method.startswith("ito"):
         sentences.append(_search(members))

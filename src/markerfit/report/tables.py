@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 from markupsafe import Markup, escape
 
-from markerfit.report import glimpse
 from markerfit.report.runs import CompareRun, Run, TrainRun, ValidateRun
 from markerfit.report.verdict import main_result
 from markerfit.report.words import METRIC_NAMES, meaning
@@ -113,7 +112,7 @@ def audit_tables(run: Run) -> Iterator[Table]:
 
 
 def gene_table(run: TrainRun | ValidateRun) -> Table:
-    frame = glimpse.leading(run.model, _MOST_GENES).signature
+    frame = run.model.signature.head(_MOST_GENES).copy()
     guide = "Importance is a gene's share of the model's weight"
     if len(run.model.classes) == 2:
         guide += f"; \u201cup\u201d is higher in {run.model.classes[run.model.positive]}"

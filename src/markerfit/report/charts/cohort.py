@@ -85,25 +85,24 @@ def pca(projection: Projection, X: Any, groups: Any, kind: str, first: Sequence[
 
 def heat_map(model: Model, X: Any, y: Any, count: int = 30, unseen: np.ndarray | None = None) -> Chart:
     """``unseen`` marks the samples that the model did not learn from, if only those are to be shown."""
-    top = glimpse.leading(model, count)
-    places = glimpse.signature_places(top, X)
-    order = np.argsort(top.highest_in, kind="stable")
-    order = order[places[order] >= 0]
-    if not len(order):
+    top = np.argsort(-model.importance, kind="stable")[:count]
+    columns = model.columns[top[np.argsort(model.highest_in[top], kind="stable")]]
+    places = glimpse.gene_places(model, columns, X)
+    features = model.genes.take(columns[places >= 0]).labels()
+    if not features:
         raise UnsuitedError("The table has none of the signature's leading genes.")
     codes, classes = _coded(y, X, [str(name) for name in model.classes])
     eligible = np.arange(len(codes)) if unseen is None else np.flatnonzero(unseen)
     rows = eligible[glimpse.rows_by_group(codes[eligible], _HEAT_SAMPLES)]
-    z = _standardised(glimpse.gene_values(np.asarray(X), rows, places[order]))
-    features = top.genes.take(top.columns[order]).labels()
+    z = _standardised(glimpse.gene_values(np.asarray(X), rows, places[places >= 0]))
     present, starts, sizes = np.unique(codes[rows], return_index=True, return_counts=True)
 
     def draw(ax: Axes) -> None:
         image = ax.imshow(
             z.T, "RdBu_r", aspect="auto", interpolation="nearest", vmin=-_Z_LIMIT, vmax=_Z_LIMIT
         )
-        ax.vlines(starts[1:] - 0.5, -0.5, len(order) - 0.5, color="black", linewidth=0.9)
-        name_rows(ax, glimpse.gene_names(top, features))
+        ax.vlines(starts[1:] - 0.5, -0.5, len(features) - 0.5, color="black", linewidth=0.9)
+        name_rows(ax, glimpse.gene_names(model, features))
         name_columns(ax, starts + (sizes - 1) / 2, classes[present], _HEAT_EMS * sizes.min() / len(rows))
         ax.spines[:].set_visible(False)
         key = ax.figure.colorbar(image, cax=ax.inset_axes((1.02, 0.25, 0.018, 0.5)), ticks=(-2, 0, 2))
@@ -112,14 +111,14 @@ def heat_map(model: Model, X: Any, y: Any, count: int = 30, unseen: np.ndarray |
 
     samples = pd.DataFrame({"sample": _sample_ids(X)[rows], "label": classes[codes[rows]]})
     table = pd.concat([samples, pd.DataFrame(z, columns=features)], axis=1)
-    columns = "samples" if len(rows) == len(eligible) else f"{len(rows)} evenly chosen samples"
+    shown = "samples" if len(rows) == len(eligible) else f"{len(rows)} evenly chosen samples"
     reading = (
         "the genes were chosen on these samples, so some pattern would show even in noise"
         if unseen is None
         else "blocks that follow the classes mean that the signature has carried over"
     )
-    guide = f"Rows are the leading genes and columns are {columns}, red for high and blue for low; {reading}."
-    return Chart("The signature's heat map", guide, table, draw, rows_height(len(order), 0.125), wide=True)
+    guide = f"Rows are the leading genes and columns are {shown}, red for high and blue for low; {reading}."
+    return Chart("The signature's heat map", guide, table, draw, rows_height(len(features), 0.125), wide=True)
 
 
 def _standardised(x: np.ndarray) -> np.ndarray:

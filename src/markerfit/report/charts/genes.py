@@ -31,7 +31,7 @@ def selection_frequency(evaluation: Evaluation, model: Model | None = None, coun
     if model is None:
         shares, genes = shares.head(count), "the genes chosen most often"
     else:
-        shares = shares.reindex(glimpse.leading(model, count).signature["feature"], fill_value=0.0)
+        shares = shares.reindex(model.signature["feature"].head(count), fill_value=0.0)
         shares, genes = shares.sort_values(ascending=False, kind="stable"), "the model's leading genes"
     table = pd.DataFrame({"feature": shares.index, "selection_frequency": shares.to_numpy()})
 
@@ -49,7 +49,7 @@ def gene_shift(validation: Validation, model: Model | None = None, count: int = 
     if model is None:
         table = table.head(count)
     else:
-        table = table[table["feature"].isin(glimpse.leading(model, count).signature["feature"])]
+        table = table[table["feature"].isin(model.signature["feature"].head(count))]
     if table.empty:
         raise UnsuitedError("No gene's shift is known.")
     reach = 1.08 * max(1.5, table["shift"].abs().max())
