@@ -19,7 +19,7 @@ pytestmark = pytest.mark.usefixtures("here")
         ("--label sample", "30 classes"),
         ("--label label --where label=class0", "one class"),
         ("--label label --group nobody", "no sample column 'nobody'"),
-        ("--label label --group same", "at least 3 subjects"),
+        ("--label label --group same", "one subject"),
         ("--label label --batch site", "no sample column 'site'"),
         ("--label label --covariates label", "is the label"),
         ("--label label --join-covariates", "--covariates"),

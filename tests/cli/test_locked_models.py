@@ -8,7 +8,8 @@ import pytest
 from sklearn.metrics import accuracy_score
 
 import markerfit as mf
-from tests.support.commands import refusal, results, succeed, table, visible, write_cohort
+from markerfit.preprocess.rma import ProbeData
+from tests.support.commands import refusal, results, succeed, table, visible, write_arrays, write_cohort
 from tests.support.data import simulate
 
 pytestmark = pytest.mark.usefixtures("here", "quick_report")
@@ -40,7 +41,7 @@ def test_predict_never_replaces_its_input():
 
 
 def test_ambiguous_calls_are_shown():
-    train(write_cohort(), "--margin", "1", method="cuckoo")
+    train(write_cohort(), "--max-kept", "2", "--levels", "10", method="cuckoo")
     expression = simulate(200, 240, effect=0, seed=2)[0]
     expression.T.to_csv("new.csv", index_label="gene")
     succeed("predict", "run", "new.csv", "-o", "calls.tsv")
@@ -123,3 +124,30 @@ def test_compare_gives_each_method_what_train_gives_it():
     assert pair.value == pytest.approx(mcc[pair["first"]] - mcc[pair.second], abs=1e-5)
     assert len(table("both/predictions.tsv")) == 60
     assert "behind the best" in printed
+
+
+@pytest.mark.parametrize("collapsed", [False, True])
+def test_a_model_from_cel_files_scores_one_alone_and_its_folds_refit_rma(monkeypatch, collapsed):
+    labels = simulate(18, 240)[1]
+    labels.index = write_arrays("arrays", "Tiny.CDF", labels)
+    labels.iloc[-1] = None
+    labels.to_csv("samples.csv", index_label="sample")
+    symbols = {"ID": [f"set{j}_at" for j in range(240)], "symbol": [f"SYM{j // 2}" for j in range(240)]}
+    pd.DataFrame(symbols).to_csv("symbols.csv", index=False)
+    genes = ["--annotation", "symbols.csv", "--collapse"] * collapsed
+    fitted_to, freeze = [], ProbeData.freeze
+
+    def recording(probes, rows=None):
+        fitted_to.append(len(probes.arrays if rows is None else rows))
+        return freeze(probes, rows)
+
+    monkeypatch.setattr(ProbeData, "freeze", recording)
+    options = "--samples samples.csv --cdf Tiny.CDF --label label --method ridge --folds 3 --repeats 1 -o run"
+    succeed("train", "arrays", *options.split(), *genes)
+    assert sorted(fitted_to) == [11, 11, 12, 17, 18]
+    assert results("run")["metrics"]["accuracy"]["value"] > 0.8
+    succeed("predict", "run", "arrays", *genes[:2], "-o", "all.tsv")
+    succeed("predict", "run", "arrays/array17.CEL", *genes[:2], "-o", "one.tsv")
+    alone = table("one.tsv")
+    pd.testing.assert_frame_equal(alone, table("all.tsv").query("sample == 'array17'").reset_index(drop=True))
+    assert alone.predicted[0] == simulate(18, 240)[1].iloc[-1]

@@ -6,9 +6,11 @@ from contextlib import redirect_stderr, redirect_stdout
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from markerfit.cli.app import main
+from tests.support.affymetrix import binary_cdf, binary_cel, simulated_chip, tar_of
 from tests.support.data import simulate
 
 
@@ -66,3 +68,19 @@ def stand_in_report(run, folder):
     (folder / "figures").mkdir()
     (folder / "figures" / ("roc.svg" if getattr(run, "evaluation", None) else "pca.svg")).write_text("<svg/>")
     (folder / "report.html").write_text(run.name)
+
+
+def write_arrays(path, cdf, labels):
+    """Write a CDF, and CEL files as a tar, a folder or one file. Returns their sample ids."""
+    images, probe_sets = simulated_chip(len(labels), (50, 50), 240)
+    raised = [cell for cells in list(probe_sets.values())[:20] for cell in cells]
+    images.reshape(len(labels), -1)[np.ix_(labels == "class1", raised)] *= 4
+    files = {f"array{number}.CEL": binary_cel(image) for number, image in enumerate(images)}
+    Path(cdf).write_bytes(binary_cdf((50, 50), probe_sets))
+    if (path := Path(path)).suffix:
+        path.write_bytes(tar_of(files) if path.suffix == ".tar" else files["array0.CEL"])
+    else:
+        path.mkdir(exist_ok=True)
+        for name, content in files.items():
+            (path / name).write_bytes(content)
+    return [name.removesuffix(".CEL") for name in files]

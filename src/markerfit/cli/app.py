@@ -56,10 +56,12 @@ markerfit predict run/model.mkf new.tsv -o calls.tsv
     result_action="return_value",
     print_error=False,
     exit_on_error=False,
+    suppress_keyboard_interrupt=False,
 )
 for _place, _command in enumerate((demo, inspect, train, predict, validate, compare, select, convert)):
     app.command(_command, sort_key=_place)
 app.register_install_completion_command()
+app.meta.suppress_keyboard_interrupt = False
 app.meta.group_parameters = Group("Shared by every command")
 
 

@@ -19,18 +19,18 @@ _OBEYED = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _SEVERITIES = {"alarm": ("Warning", "bold red"), "caution": ("Caution", "yellow"), "info": ("Note", "none")}
 
 
-class _LiteralConsole(Console):
+class LiteralConsole(Console):
     """Shows text as it is, because names in the user's files can hold anything."""
 
-    def __init__(self, stderr: bool = False) -> None:
-        super().__init__(stderr=stderr, markup=False, emoji=False, highlight=False)
+    def __init__(self, **options: Any) -> None:
+        super().__init__(markup=False, emoji=False, highlight=False, **options)
 
     def render_str(self, text: str, **options: Any) -> Text:  # type: ignore[override]
         return super().render_str(_OBEYED.sub(lambda found: ascii(found[0])[1:-1], text), **options)
 
 
-console = _LiteralConsole()
-_error_console = _LiteralConsole(stderr=True)
+console = LiteralConsole()
+_error_console = LiteralConsole(stderr=True)
 
 
 def say(text: str = "", style: str | None = None) -> None:
