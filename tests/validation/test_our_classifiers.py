@@ -20,7 +20,7 @@ def by_hand(classifier):
 
 
 def test_calls_follow_the_classifiers_threshold_and_positive_class():
-    classifier = ITOClassifier(positive="class0", target_sensitivity=0.99)
+    classifier = ITOClassifier(positive="class0", target_sensitivity=0.5)
     result = evaluate(classifier, X, Y, folds=FOLDS)
     assert result.positive == "class0"
     for (fitted, test), signature in zip(by_hand(classifier), result.signatures, strict=True):

@@ -4,6 +4,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_array, column_or_1d
 
 from markerfit.errors import InputError, counted, listing
 from markerfit.runtime.limits import MAX_CLASSES
@@ -40,13 +42,10 @@ def aligned(column: Any, name: str, X: Any) -> Any:
 
 def encode_labels(y: Any) -> tuple[np.ndarray, np.ndarray]:
     """The sorted classes, and each sample's position among them."""
-    y = _flat(y, warn=True)
+    y = column_or_1d(y, warn=True)
     if (unlabelled := np.flatnonzero(pd.isna(y))).size:
         raise InputError(f"y is missing (NaN) for sample number {listing(unlabelled + 1)}. Leave those out.")
     if y.dtype.kind == "f" or (y.dtype.kind == "O" and not all(isinstance(label, str) for label in y)):
-        from sklearn.utils.multiclass import check_classification_targets
-        from sklearn.utils.validation import check_array
-
         check_classification_targets(check_array(y, ensure_2d=False, dtype=None, input_name="y"))
     classes, codes = np.unique(y, return_inverse=True)
     if len(classes) < 2:
@@ -61,7 +60,7 @@ def encode_labels(y: Any) -> tuple[np.ndarray, np.ndarray]:
 
 def subject_codes(groups: Any) -> np.ndarray:
     """Number the subjects from 0. Each sample without one is its own."""
-    codes = pd.factorize(_flat(groups))[0]
+    codes = pd.factorize(column_or_1d(groups))[0]
     unknown = codes < 0
     codes[unknown] = codes.max() + 1 + np.arange(unknown.sum())
     if codes.max() == 0:
@@ -71,7 +70,7 @@ def subject_codes(groups: Any) -> np.ndarray:
 
 def batch_codes(batches: Any) -> tuple[list[str], np.ndarray]:
     """The batches' names in order, and each sample's position among them. Those with none share a batch."""
-    codes, names = pd.factorize(_flat(batches), sort=True)
+    codes, names = pd.factorize(column_or_1d(batches), sort=True)
     names = [*map(str, names), *(["(none)"] if (codes < 0).any() else [])]
     return names, codes % len(names)
 
@@ -80,12 +79,3 @@ def sample_ids(table: Any) -> np.ndarray:
     """The index of a DataFrame or Series as text; otherwise row numbers."""
     ids = table.index if isinstance(table, pd.DataFrame | pd.Series) else range(len(table))
     return np.fromiter(map(str, ids), object, len(ids))
-
-
-def _flat(column: Any, warn: bool = False) -> np.ndarray:
-    """A plain column of text spares importing scikit-learn, which takes longer than ranking genes."""
-    if (values := np.asarray(column)).ndim == 1 and values.dtype.kind in "OU":
-        return values
-    from sklearn.utils.validation import column_or_1d
-
-    return column_or_1d(column, warn=warn)
