@@ -32,7 +32,7 @@ def demo(*, output: Annotated[Path | None, Parameter(alias="-o")] = None, force:
     """
     reading = DataOptions(samples=str(EXAMPLE / "samples.tsv"))
     train(
-        str(EXAMPLE / "expression.tsv.gz"),
+        str(EXAMPLE / "golub_leukaemia.tsv.gz"),
         columns=Columns(label="label"),
         output=output or (Path(FOLDER) if force else _free_folder()),
         force=force,

@@ -34,7 +34,7 @@ def show_training(run: TrainRun, folder: Path) -> None:
     if run.evaluation is not None:
         _show_metrics(run.evaluation)
         if rivals := list(_rivals(run)):
-            show_table(pd.DataFrame(rivals, columns=["", "MCC", ""]), "Checks")
+            show_table(pd.DataFrame(rivals, columns=["", "MCC", "the model's gain"]), "Checks")
             say()
         if (curve := run.evaluation.size_curve) is not None:
             sizes = curve[curve["metric"] == "mcc"]
@@ -81,11 +81,11 @@ def show_comparison(run: CompareRun, folder: Path) -> None:
 
 def _open(run: Run, audit: BatchAudit | None) -> None:
     """Confounding comes first, because it changes how all that follows must be read."""
+    judged = verdict(run)
     if audit is not None and audit.confounded:
         show_notes(audit.notes[:1])
         show_table(audit.cross_table.reset_index(allow_duplicates=True))
         say()
-    judged = verdict(run)
     say(judged.headline, _VERDICT_STYLES[judged.level])
     if judged.level != "good":
         say(" ".join(judged.reasons))
@@ -114,14 +114,14 @@ def _show_metrics(scored: Scored) -> None:
 
 def _rivals(run: TrainRun) -> Iterator[tuple[str, str, str]]:
     for baseline in run.baselines:
-        yield baseline.name, str(baseline.metrics["mcc"]), f"the model gains {baseline.gain['mcc']}"
+        yield baseline.name, str(baseline.metrics["mcc"]), str(baseline.gain["mcc"])
     if (audit := run.batch_audit) is not None:
         yield "batch alone", str(audit.batch_alone["mcc"]), ""
         if audit.left_out is not None:
-            yield "the model, on a batch left out", str(audit.left_out["mcc"]), ""
+            yield "model on unseen batches", str(audit.left_out["mcc"]), ""
     if (test := run.permutation) is not None:
-        outcome = f"p = {test.p_value:.2g} from {counted(test.n_permutations, 'permutation')}"
-        yield "shuffled labels", f"{test.null.mean():.2f}", outcome
+        name = counted(test.n_permutations, "label shuffle")
+        yield name, f"{test.null.mean():.2f} on average", f"p = {test.p_value:.2g}"
 
 
 def _show_genes(model: Model) -> None:

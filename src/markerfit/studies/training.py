@@ -23,6 +23,7 @@ from markerfit.studies.publishing import publish
 from markerfit.studies.study import Study
 from markerfit.studies.tables import training_tables, with_symbols
 from markerfit.validation.genes import substitutes
+from markerfit.validation.nested import positive_notes
 
 MAX_GENES_WITH_SUBSTITUTES = 100
 
@@ -61,6 +62,7 @@ def train(
     plan = plan or Plan()
     deadline = Deadline(plan.time_limit, started)
     design = check_study(study, [classifier], plan)
+    decisions = design.notes + (positive_notes(design) if classifier.positive is None else [])
     findings = Findings(audit_layout(study, classifier.positive, plan.seed))
     settings = {**study.roles(), **plan.settings(), "classifier": type(classifier).__name__}
     origin = provenance(command, settings | {"parameters": parameters(classifier)}, study.cohort.sources)
@@ -74,7 +76,7 @@ def train(
             _assess(study, classifier, plan, fit, folder, deadline, findings)
             run = TrainRun(
                 **study.for_report(),
-                notes=[*cohort.notes, *design.notes, *fit.model.notes, *findings.notes],
+                notes=[*cohort.notes, *decisions, *fit.model.notes, *findings.notes],
                 provenance=origin,
                 model=fit.model,
                 classifier=fit.classifier,
