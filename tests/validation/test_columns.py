@@ -2,7 +2,7 @@ import pandas as pd
 import pytest
 
 from markerfit import InputError
-from markerfit.validation.columns import aligned
+from markerfit.preprocess.columns import aligned
 
 
 @pytest.mark.parametrize(

@@ -16,6 +16,7 @@ from markerfit.model.genes import GeneSet
 from markerfit.model.guard import Guard
 from markerfit.model.predictors import Predictor, require
 from markerfit.preprocess.batches import BatchCorrection
+from markerfit.preprocess.columns import aligned
 from markerfit.preprocess.matrix import fill_missing, gather, values_and_names
 from markerfit.preprocess.normalisers import Normaliser
 from markerfit.preprocess.quantiles import FrozenQuantiles
@@ -169,7 +170,10 @@ class Model:
         save(self, path)
 
     def _call(self, X: Any, batches: Any, covariates: Any, guarded: bool) -> Calls:
+        X = _as_rows(X)
         values, names = _table(X)
+        batches = None if batches is None else aligned(batches, "batches", X)
+        covariates = None if covariates is None else aligned(covariates, "covariates", X)
         located = self.genes.locate(names, values.shape[1])
         coverage = self._coverage(located)
         self._refuse_poor_coverage(coverage, names)
@@ -279,8 +283,13 @@ class Model:
         return f"<table><caption>markerfit model</caption>{rows}</table><ul>{notes}</ul>"
 
 
+def _as_rows(X: Any) -> Any:
+    """A Series is one sample."""
+    return X.to_frame().T if isinstance(X, pd.Series) else X
+
+
 def _table(X: Any) -> tuple[np.ndarray, list[str] | None]:
-    values, names = values_and_names(X.to_frame().T if isinstance(X, pd.Series) else X)
+    values, names = values_and_names(_as_rows(X))
     if values.ndim != 2:
         raise InputError(
             f"Expected samples x genes, not an array of shape {values.shape}. Reshape your data."

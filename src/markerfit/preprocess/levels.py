@@ -29,7 +29,7 @@ class LogLevels:
         means, lowest = np.nan_to_num(column_means(logs)), np.nan_to_num(np.fmin.reduce(logs, axis=None))
         levels = cls(means, float(lowest), scale != "log", centred, 0.0)
         worst = max(levels._other_scale(values[block])[1].max() for block in row_blocks(values))
-        return replace(levels, margin=2 * max(1.0, float(worst)))
+        return replace(levels, margin=max(1.0 if levels.linear else 2.0, 2 * float(worst)))
 
     def apply(self, values: np.ndarray) -> None:
         """Normalise rows in place. Missing values stay missing."""
@@ -54,8 +54,13 @@ class LogLevels:
         else:
             converted = np.log2(np.maximum(rows, 2.0 ** np.clip(self.lowest, -_LARGEST_LOG, _LARGEST_LOG)))
             possible = _mean(rows) > 0
-        far, near = (_mean(np.abs(self._logs(each) - self.means)) for each in (rows, converted))
+        far, near = (self._distance(each) for each in (rows, converted))
         return converted, np.where(possible, far / (near + 0.1), 0.0)
+
+    def _distance(self, rows: np.ndarray) -> np.ndarray:
+        """From the training means. Brightness counts for less than pattern, since cohorts differ in it."""
+        gaps = self._logs(rows) - self.means
+        return _mean(np.abs(gaps - _mean(gaps))) + np.abs(_mean(gaps)) / 3
 
     def _rescaled(self, rows: np.ndarray) -> np.ndarray:
         """``log2(1 + c * value)``, with each sample's c set so that its logs average the training level."""

@@ -10,11 +10,11 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import StandardScaler
 
 from markerfit.errors import InputError, counted
+from markerfit.preprocess.columns import aligned
 from markerfit.preprocess.covariates import Covariates
 from markerfit.preprocess.matrix import values_and_names
 from markerfit.runtime.events import Note
 from markerfit.runtime.threads import thread_map
-from markerfit.validation.columns import aligned
 from markerfit.validation.design import require_count
 from markerfit.validation.folds import Split, by_repeat, resources, seed_from, splits_of
 from markerfit.validation.genes import normalised
