@@ -2,7 +2,7 @@ import pandas as pd
 import pytest
 
 from markerfit import InputError
-from markerfit.preprocess.columns import aligned
+from markerfit.preprocess.alignment import aligned
 
 
 @pytest.mark.parametrize(

@@ -9,9 +9,10 @@ from sklearn.utils.validation import check_array
 
 from markerfit.errors import InputError, listing
 from markerfit.model.genes import GeneSet, refuse_repeats
-from markerfit.preprocess.columns import aligned, encode_labels, subject_codes
+from markerfit.preprocess.alignment import aligned
 from markerfit.preprocess.matrix import values_and_names
 from markerfit.runtime.limits import check_size
+from markerfit.validation.columns import encode_labels, subject_codes
 
 
 @dataclass(frozen=True, eq=False)

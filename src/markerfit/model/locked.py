@@ -15,8 +15,8 @@ from markerfit.model.formula import write_formula
 from markerfit.model.genes import GeneSet
 from markerfit.model.guard import Guard
 from markerfit.model.predictors import Predictor, require
+from markerfit.preprocess.alignment import aligned
 from markerfit.preprocess.batches import BatchCorrection
-from markerfit.preprocess.columns import aligned
 from markerfit.preprocess.matrix import fill_missing, gather, values_and_names
 from markerfit.preprocess.normalisers import Normaliser
 from markerfit.preprocess.quantiles import FrozenQuantiles

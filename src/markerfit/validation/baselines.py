@@ -10,7 +10,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import StandardScaler
 
 from markerfit.errors import InputError, counted
-from markerfit.preprocess.columns import aligned
+from markerfit.preprocess.alignment import aligned
 from markerfit.preprocess.covariates import Covariates
 from markerfit.preprocess.matrix import values_and_names
 from markerfit.runtime.events import Note

@@ -7,9 +7,9 @@ import pandas as pd
 from scipy.stats import chi2_contingency
 
 from markerfit.errors import InputError, counted, listing
-from markerfit.preprocess.columns import batch_codes
 from markerfit.runtime.checkpoints import Folder
 from markerfit.runtime.events import Note
+from markerfit.validation.columns import batch_codes
 from markerfit.validation.design import MIN_SUBJECTS, Design, Refit, make_design
 from markerfit.validation.estimators import own_positive
 from markerfit.validation.folds import (

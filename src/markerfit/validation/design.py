@@ -12,10 +12,11 @@ from scipy.sparse.csgraph import connected_components
 
 from markerfit.errors import InputError, counted, listing
 from markerfit.model.labels import positive_code
-from markerfit.preprocess.columns import aligned, encode_labels, sample_ids, subject_codes
+from markerfit.preprocess.alignment import aligned, sample_ids
 from markerfit.preprocess.matrix import values_and_names
 from markerfit.runtime.events import Note
 from markerfit.runtime.limits import check_size
+from markerfit.validation.columns import encode_labels, subject_codes
 from markerfit.validation.duplicates import find_duplicates
 from markerfit.validation.estimators import splits_by
 from markerfit.validation.outcomes import Outcomes

@@ -8,10 +8,11 @@ import pandas as pd
 from markerfit.errors import InputError, counted, listing
 from markerfit.model.labels import plain
 from markerfit.model.locked import Calls, Coverage, Model
-from markerfit.preprocess.columns import aligned, batch_codes, sample_ids, subject_codes
+from markerfit.preprocess.alignment import aligned, sample_ids
 from markerfit.preprocess.matrix import values_and_names
 from markerfit.runtime.events import Note
 from markerfit.runtime.threads import single_threaded_blas
+from markerfit.validation.columns import batch_codes, subject_codes
 from markerfit.validation.design import duplicates_note, merge_duplicates
 from markerfit.validation.folds import seed_from
 from markerfit.validation.intervals import INDEPENDENT, check_prevalence, estimate, per_batch, per_class

@@ -8,10 +8,11 @@ import pandas as pd
 
 from markerfit.errors import InputError, listing
 from markerfit.model.genes import GeneSet
-from markerfit.preprocess.columns import aligned, encode_labels
+from markerfit.preprocess.alignment import aligned
 from markerfit.preprocess.matrix import column_means, fill_missing, gather, values_and_names
 from markerfit.preprocess.normalisers import fit_normaliser
 from markerfit.runtime.threads import single_threaded_blas, spans
+from markerfit.validation.columns import encode_labels
 
 _VALUES_AT_ONCE = 2_000_000
 

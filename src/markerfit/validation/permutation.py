@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from markerfit.errors import counted
-from markerfit.preprocess.columns import batch_codes
 from markerfit.runtime.checkpoints import Arrays, Folder
 from markerfit.runtime.events import Note
+from markerfit.validation.columns import batch_codes
 from markerfit.validation.design import Refit, make_design, require_count, require_enough_subjects
 from markerfit.validation.folds import Trial, fit_and_call, pool, resources, seed_from, splits_of
 from markerfit.validation.metrics import mcc
