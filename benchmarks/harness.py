@@ -14,6 +14,8 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
+from pyarrow import csv
 
 REAL_DATA = Path(os.environ.get("MARKERFIT_DATA", Path(__file__).parents[2] / "shared"))
 MARKERFIT = [sys.executable, "-m", "markerfit"]
@@ -91,6 +93,18 @@ def simulated_cohort(n, p, classes=2, seed=0):
     x *= 0.5
     x += rng.normal(8, 1.5, p).astype(np.float32)
     return x, y
+
+
+def write_cohort(path, x, y):
+    """Write a table with genes in rows, and its sample sheet. Returns the arguments that name them."""
+    samples, sheet = [f"s{i}" for i in range(len(y))], path.with_name(f"{path.name}.samples.tsv")
+    table = pa.table(
+        {"gene": [f"g{j}" for j in range(x.shape[1])], **dict(zip(samples, x.round(4), strict=True))}
+    )
+    with pa.output_stream(path) as stream:
+        csv.write_csv(table, stream, csv.WriteOptions(delimiter="\t", quoting_style="none"))
+    sheet.write_text("sample\tlabel\n" + "".join(f"{s}\tclass{c}\n" for s, c in zip(samples, y, strict=True)))
+    return [path, "--samples", sheet, "--label", "label"]
 
 
 def markdown(table):

@@ -1,0 +1,16 @@
+"""Run every benchmark, or the ones named. A peer that is not installed is skipped."""
+
+import argparse
+from importlib import import_module
+
+from benchmarks.harness import show
+
+NAMES = ["selection", "fitting", "commands", "forward", "paper", "reading", "rma", "scale"]
+NAMES += ["accuracy", "next_steps", "simulation"]
+
+parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(NAMES))
+parser.add_argument("--quick", action="store_true", help="small sizes, to check that they run")
+arguments = parser.parse_args()
+for name in arguments.names or NAMES:
+    show(import_module(f"benchmarks.{name}").run(arguments.quick))

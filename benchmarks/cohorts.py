@@ -1,0 +1,105 @@
+"""The real cohorts and their splits. docs/performance.md describes the folder that holds them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from sklearn.metrics import matthews_corrcoef
+
+import markerfit as mf
+from benchmarks.harness import REAL_DATA
+from markerfit.validation.splits import stratified_folds
+
+
+@dataclass
+class Problem:
+    """A cohort with its rounds. A round is a list of (training rows, test rows), and its calls are pooled."""
+
+    name: str
+    x: np.ndarray
+    y: np.ndarray
+    groups: np.ndarray | None
+    rounds: list
+
+    @property
+    def splits(self):
+        return [split for splits in self.rounds for split in splits]
+
+    def mcc(self, calls):
+        """The mean over rounds, from one array of calls a split; rounds past the last call are left out."""
+        calls, scores = list(calls), []
+        for splits in self.rounds:
+            if calls:
+                truth = np.concatenate([self.y[test] for _, test in splits])
+                scores.append(matthews_corrcoef(truth, np.concatenate([calls.pop(0) for _ in splits])))
+        return np.mean(scores)
+
+    def score(self, classifier):
+        """The MCC of one of markerfit's classifiers."""
+        fitted = (classifier.fit_rows(self.x, self.y, train, self.groups) for train, _ in self.splits)
+        return self.mcc(
+            model.predict(self.x[test]) for model, (_, test) in zip(fitted, self.splits, strict=True)
+        )
+
+
+def _read(folder):
+    cohort = mf.read(folder / "expression.tsv.gz", folder / "samples.tsv", dtype=np.float32)
+    samples = cohort.samples
+    groups = pd.factorize(samples["subject"])[0] if "subject" in samples else None
+    return cohort.expression.to_numpy(), pd.factorize(samples["label"], sort=True)[0], groups, samples
+
+
+def _rounds(repeats):
+    return [[(np.flatnonzero(f != k), np.flatnonzero(f == k)) for k in np.unique(f)] for f in repeats]
+
+
+def _folders():
+    """Every cohort but the built-in example, which is part of another."""
+    sheets = sorted((REAL_DATA / "cohorts").glob("*/samples.tsv"))
+    return [sheet.parent for sheet in sheets if not sheet.parent.name.startswith("example")]
+
+
+def two_class(fresh=False):
+    """The cohorts that come with folds; ``fresh`` draws five new repeats instead."""
+    for folder in _folders():
+        if (folder / "folds.tsv").exists():
+            x, y, groups, samples = _read(folder)
+            given = pd.read_csv(folder / "folds.tsv", sep="\t", dtype=str).set_index("sample")
+            repeats = [stratified_folds(y, groups, 5, 1000 + seed) for seed in range(5)]
+            yield Problem(
+                folder.name, x, y, groups, _rounds(repeats if fresh else given.loc[samples.index].T.values)
+            )
+
+
+def multi_class():
+    """The cohorts of three or more classes, in three repeats of five folds."""
+    for folder in _folders():
+        if pd.read_csv(folder / "samples.tsv", sep="\t")["label"].nunique() > 2:
+            x, y, groups, _ = _read(folder)
+            yield Problem(
+                folder.name, x, y, groups, _rounds(stratified_folds(y, groups, 5, s) for s in range(3))
+            )
+
+
+def external():
+    """Train on ``split=train`` and score ``split=test``; batches that training lacks are scored apart."""
+    for folder in _folders():
+        sheet = pd.read_csv(folder / "samples.tsv", sep="\t")
+        if "split" not in sheet or sheet["label"].nunique() > 2:
+            continue
+        x, y, groups, samples = _read(folder)
+        train, tests = samples["split"] == "train", {folder.name: samples["split"] == "test"}
+        if "batch" in samples and not set(samples["batch"][train]) & set(samples["batch"][~train]):
+            tests = {
+                f"{folder.name} {name}": samples["batch"] == name
+                for name in samples["batch"][~train].unique()
+            }
+        for name, test in tests.items():
+            yield Problem(name, x, y, groups, [[(np.flatnonzero(train), np.flatnonzero(test))]])
+
+
+def with_mean(rows):
+    """A table of one row a cohort, with the mean under it, to three decimals."""
+    table = pd.DataFrame(rows).dropna(axis=1, how="all").set_index("cohort")
+    table.loc["**mean**"] = table.mean()
+    return table.map("{:.3f}".format).reset_index()

@@ -1,0 +1,74 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.special import expit
+from sklearn.metrics import recall_score, roc_auc_score
+
+import markerfit as mf
+from markerfit.methods.calibration import fit_decision
+from markerfit.methods.search import Found
+from markerfit.model.labels import positive_code
+from tests.support.data import simulate
+
+
+def one_in_five(n, seed, effect=0.7):
+    x, y = simulate(n, 300, effect=effect, seed=seed)
+    kept = (y == "class0") | (np.arange(n) % 4 == 0)
+    return x[kept], (y[kept] == "class1").to_numpy()
+
+
+def test_overconfident_scores_get_their_true_slope_back():
+    rng = np.random.default_rng(0)
+    log_odds = rng.normal(0, 2, 5000)
+    y = (rng.random(5000) < expit(log_odds)).astype(int)
+    found = Found(None, None, expit(np.outer(3 * log_odds, [-1, 1])), linear=True)
+    assert fit_decision(found, y, None, 1).slope == pytest.approx(1 / 3, rel=0.05)
+
+
+def test_probabilities_match_frequencies_while_calls_treat_classes_alike():
+    x, y = one_in_five(4000, 1)
+    model = mf.ITOClassifier().fit(*one_in_five(320, 0))
+    risk = model.predict_proba(x)[:, 1]
+    for fifth in np.array_split(np.argsort(risk), 5):
+        assert risk[fifth].mean() == pytest.approx(y[fifth].mean(), abs=0.08)
+    assert np.ptp(recall_score(y, model.predict(x), average=None)) < 0.15
+
+
+@pytest.mark.parametrize(("option", "label"), [("target_sensitivity", True), ("target_specificity", False)])
+def test_a_target_rate_holds_on_new_samples(option, label):
+    x, y = one_in_five(2000, 9)
+    models = [mf.ITOClassifier(**{option: 0.93}).fit(*one_in_five(240, seed)) for seed in range(4)]
+    rates = [recall_score(y, model.predict(x), pos_label=label) for model in models]
+    assert np.mean(rates) == pytest.approx(0.93, abs=0.04)
+
+
+def test_a_clinical_column_joins_the_model(tmp_path):
+    def cohort(seed):
+        x, y = simulate(120, 300, effect=0, seed=seed)
+        age = np.random.default_rng(seed + 50).normal(50, 5, 120) + 12 * (y == "class1")
+        return x, y, pd.DataFrame({"age": age})
+
+    (x, y, clinical), (new, truth, new_clinical) = cohort(0), cohort(1)
+    mf.ITOClassifier().fit(x, y, covariates=clinical).save(tmp_path / "model.mkf")
+    model = mf.load(tmp_path / "model.mkf")
+    risk = model.predict_proba(new, covariates=new_clinical)
+    assert roc_auc_score(truth, risk[:, 1]) > 0.9
+    np.testing.assert_array_equal(model.predict_proba(new, covariates=new_clinical[::-1]), risk)
+    with pytest.raises(mf.InputError, match="clinical column 'age'"):
+        model.predict(new)
+
+
+@pytest.mark.parametrize(
+    ("classes", "positive"),
+    [
+        (["Tumor", "non-tumor"], "Tumor"),
+        (["CAD", "control"], "CAD"),
+        (["ER+", "ER-"], "ER+"),
+        (["MUT", "WT"], "MUT"),
+        (["ALL", "AML"], "AML"),
+        (["adenoma", "node"], "node"),
+        ([0, 1], 1),
+    ],
+)
+def test_the_positive_class_is_the_one_not_worded_as_a_control(classes, positive):
+    assert classes[positive_code(classes)] == positive

@@ -1,0 +1,85 @@
+import re
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.special import expit
+
+import markerfit as mf
+from markerfit.methods.panel.discriminant import pick_genes
+from tests.support.data import simulate
+
+X, Y = simulate(80, 600, effect=2)
+X_NEW, Y_NEW = simulate(200, 600, effect=2, seed=1)
+
+
+@given(st.integers(0, 999))
+def test_picks_equal_a_brute_force_search_for_the_largest_distance(seed):
+    x, y = np.random.default_rng(seed).normal(size=(20, 12)), np.arange(20) % 2
+    pooled = (np.cov(x[y == 0].T) + np.cov(x[y == 1].T)) / 2
+    variances = np.diag(pooled)
+    covariance = 0.25 * pooled + 0.75 * np.diag(0.8 * variances + 0.2 * np.median(variances))
+    gap, picks = x[y == 1].mean(axis=0) - x[y == 0].mean(axis=0), []
+    for _ in range(5):
+        trials = [[*picks, gene] for gene in range(12) if gene not in picks]
+        picks = max(trials, key=lambda s: gap[s] @ np.linalg.solve(covariance[np.ix_(s, s)], gap[s]))
+    assert pick_genes(x, y, 5, centred=False).tolist() == picks
+
+
+@pytest.mark.parametrize("stored", [lambda x: x, lambda x: 2**x], ids=["log", "linear"])
+def test_a_panel_is_scored_from_its_genes_alone_on_any_brightness(stored, tmp_path):
+    mf.ITOClassifier(max_genes=8).fit(stored(X), Y).save(tmp_path / "panel.mkf")
+    panel = mf.load(tmp_path / "panel.mkf")
+    assert len(panel.features) == 8
+    calls, own = panel.call(stored(X_NEW)), X_NEW[panel.features[::-1]]
+    assert np.mean(panel.classes_[calls.forced] == Y_NEW) > 0.95
+    for table in (own, own + 1, 12 * 2**own):
+        alone = panel.call(table)
+        np.testing.assert_allclose(alone.probabilities, calls.probabilities, atol=1e-4)
+        assert not any(alone.flags)
+    assert panel.call(stored(X)).seen.all()
+
+
+def test_the_printed_formula_gives_the_models_probabilities():
+    model = mf.ITOClassifier(max_genes=4).fit(X, Y).model_
+    score, link, meaning = model.formula().splitlines()
+    own = X_NEW[model.features]
+    terms = own.sub(own.mean(axis=1), axis=0) + float(meaning.split()[-1].rstrip("."))
+    by_hand = terms.eval(re.sub(r"[][]", "", score.removeprefix("score = ")))
+    assert link.startswith("P(class1)")
+    np.testing.assert_allclose(expit(by_hand), model.predict_proba(X_NEW)[:, 1], atol=1e-3)
+
+
+def test_genes_that_all_rise_together_get_a_reference():
+    def cohort(seed):
+        x, y = simulate(80, 600, effect=0, seed=seed)
+        x.loc[y == "class1", x.columns[:30]] += 2
+        return x, y
+
+    assert mf.ITOClassifier(max_genes=3).fit(*cohort(0)).score(*cohort(1)) > 0.9
+
+
+def test_auto_takes_few_genes_for_an_easy_label_and_more_for_a_diffuse_one():
+    easy, diffuse = (
+        len(
+            mf.ITOClassifier(max_genes="auto")
+            .fit(*simulate(100, 600, effect=e, informative=k))
+            .model_.features
+        )
+        for e, k in ((8, 1), (1, 40))
+    )
+    assert easy <= 3
+    assert diffuse >= 10
+
+
+def test_a_panel_separates_every_class():
+    (x, y), new = (simulate(100, 600, classes=5, effect=5, seed=seed) for seed in (0, 1))
+    assert mf.ITOClassifier(max_genes=10).fit(x, y).score(*new) > 0.9
+
+
+def test_other_methods_keep_their_own_model_on_their_best_genes():
+    model = mf.CuckooNestClassifier(max_genes=6).fit(X, Y)
+    assert len(model.model_.features) == 6
+    assert model.model_.formula() is None
+    assert model.score(X_NEW[model.model_.features], Y_NEW) > 0.8

@@ -1,0 +1,69 @@
+"""Model files that every later release must open, with their predictions.
+
+After a change of format, ``python -m tests.model.released`` adds a folder for the new version.
+Folders of earlier versions are never rewritten.
+"""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+import markerfit as mf
+from markerfit.learners.network import Network
+from markerfit.learners.svm import Svm
+from markerfit.learners.trees import AdaBoost, ExtraTrees
+from markerfit.methods.ito.presets import PRESETS
+from markerfit.model.file import FORMAT_VERSION
+from markerfit.preprocess.rma import ChipLayout, FrozenRma
+from markerfit.runtime.files import write_table
+from tests.support.data import simulate
+
+FOLDER = Path(__file__).parent / "saved"
+
+
+def new_samples():
+    """Expression, batches and clinical columns."""
+    table = pd.read_csv(FOLDER / "samples.tsv", sep="\t", index_col=0)
+    return table.drop(columns=["batch", "age"]), table["batch"], table[["age"]]
+
+
+def _models():
+    x, y = (part[:45] for part in simulate(60, 200, classes=3, effect=1))
+    batches, age = np.arange(45) % 2, pd.DataFrame({"age": np.arange(45) + 30})
+    if not (FOLDER / "samples.tsv").exists():
+        new = pd.concat([x[:1], simulate(7, 200, classes=3, effect=1, seed=1)[0]]).round(2)
+        write_table(new.assign(batch=np.arange(8) % 2, age=50).reset_index(), FOLDER / "samples.tsv")
+    yield "default", mf.ITOClassifier().fit(x, y == "class1").model_
+    panel = mf.ITOClassifier(max_genes=5, batch_correction="combat", target_sensitivity=0.9)
+    yield "panel", panel.fit_rows(x, y == "class1", np.arange(45), None, batches, age).model_
+    yield "cuckoo", mf.CuckooNestClassifier(max_kept=10).fit_rows(x, y, np.arange(45)).model_
+    plan = PRESETS["default"]()
+    quick = [ExtraTrees(3), AdaBoost(3), Svm([{"kernel": "linear", "C": 1.0}])]
+    tuned = [
+        Svm([{"kernel": "rbf", "C": 1.0, "gamma": 1.0}]),
+        Network([{"hidden": (4,), "activation": "tanh", "alpha": 1}]),
+    ]
+    quick, tuned = (
+        replace(phase, learners=learners, scalers=["quantile"], selectors=["jmi"], sizes=[6])
+        for phase, learners in ((plan.quick, quick), (plan.tuned, tuned))
+    )
+    PRESETS["mixed"] = lambda: replace(
+        plan, quick=quick, tuned=tuned, merge="union", voting="hard", router=True
+    )
+    mixed = mf.ITOClassifier("mixed").fit_rows(x, y, np.arange(45)).model_
+    layout = ChipLayout("tiny", 2, 2, ("g0",), np.array([2]), np.array([0, 3]))
+    yield "mixed", replace(mixed, rma=FrozenRma(layout, np.array([1.0, 2.0]), np.array([-0.5, 0.5])))
+
+
+if __name__ == "__main__":
+    folder = FOLDER / f"version{FORMAT_VERSION}"
+    folder.mkdir(parents=True)
+    for name, model in _models():
+        model.save(folder / f"{name}.mkf")
+        calls = model.call(*new_samples())
+        table = pd.DataFrame(calls.probabilities, columns=model.classes).add_prefix("p_")
+        write_table(
+            table.assign(predicted=calls.predicted, flag=calls.flags), folder / f"{name}.tsv", digits=9
+        )

@@ -1,0 +1,27 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from markerfit.errors import InputError
+from markerfit.preprocess.covariates import Covariates
+
+TRAINING = pd.DataFrame({"Age": ["40", "60", "NA"], "sex": ["F", "m ", "f"]})
+
+
+def test_coding_is_frozen_and_matched_by_name():
+    new = pd.DataFrame({"SEX": ["M", "other"], "age": ["70,0", ""]})
+    np.testing.assert_allclose(Covariates.fit(TRAINING).encode(new), [[2, -(2**0.5), 2**0.5], [0, 0, 0]])
+
+
+@pytest.mark.parametrize(
+    ("new", "cause"),
+    [({"sex": ["f"]}, "clinical column 'Age'"), ({"sex": ["f"], "age": ["old"]}, "holds 'old'")],
+)
+def test_bad_columns(new, cause):
+    with pytest.raises(InputError, match=cause):
+        Covariates.fit(TRAINING).encode(pd.DataFrame(new))
+
+
+def test_a_typo_does_not_turn_a_measurement_into_categories():
+    with pytest.raises(InputError, match="'4o'"):
+        Covariates.fit(pd.DataFrame({"age": [*map(str, range(20)), "4o"]}))

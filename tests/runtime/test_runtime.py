@@ -1,0 +1,62 @@
+import threading
+
+import pandas as pd
+import pytest
+from threadpoolctl import threadpool_info
+
+from markerfit.errors import InputError
+from markerfit.runtime.files import atomic_path, write_table
+from markerfit.runtime.limits import check_size
+from markerfit.runtime.threads import available_threads, single_threaded_blas, thread_budget, thread_map
+
+
+def test_nested_maps_stay_within_the_budget():
+    def outer(_item):
+        with thread_budget(8):
+            return available_threads(), thread_map(lambda _: threading.get_ident(), range(4))
+
+    with thread_budget(2):
+        budgets, idents = zip(*thread_map(outer, range(6)), strict=True)
+    assert set(budgets) == {1}
+    assert len({ident for inner in idents for ident in inner}) <= 2
+
+
+def test_blas_is_restored_when_the_last_caller_leaves():
+    def threads():
+        return [pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"]
+
+    with single_threaded_blas:
+        pass
+    before = threads()
+    with single_threaded_blas:
+        with single_threaded_blas:
+            pass
+        assert set(threads()) == {1}
+    assert threads() == before
+
+
+def test_a_failed_write_leaves_the_old_file_and_no_litter(tmp_path):
+    def fail():
+        with atomic_path(path) as partial:
+            partial.write_text("half")
+            raise OSError("disk full")
+
+    path = tmp_path / "table.tsv"
+    path.write_text("old")
+    with pytest.raises(OSError, match="disk full"):
+        fail()
+    assert [(file.name, file.read_text()) for file in tmp_path.iterdir()] == [("table.tsv", "old")]
+
+
+def test_formulas_stay_text_and_numbers_stay_numbers(tmp_path):
+    write_table(pd.DataFrame({"=a": ["=1+1", "@x", "-1", "+", "-cmd"], "b": -1.5}), tmp_path / "t.csv")
+    lines = ["'=a,b", "'=1+1,-1.5", "'@x,-1.5", "-1,-1.5", "+,-1.5", "'-cmd,-1.5"]
+    assert (tmp_path / "t.csv").read_text().splitlines() == lines
+
+
+def test_limits():
+    check_size(214, 1_004_004, "x")
+    with pytest.raises(
+        InputError, match=r"big\.tsv has 10,000,000,000 values, and the limit is 4,000,000,000"
+    ):
+        check_size(10_000, 1_000_000, "big.tsv")
