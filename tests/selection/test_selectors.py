@@ -47,7 +47,7 @@ def test_a_dataframe_with_text_labels():
 @pytest.mark.parametrize("dtype", [bool, np.uint8, np.int64, "Int64"])
 def test_codes_of_any_type(dtype):
     X, y = simulate(30, 12)
-    codes = X > X.median()
+    codes = X.median() < X
     selector = MutualInfoSelector("cmim", k=4, bins=None).fit(codes.astype(dtype), y)
     assert selector.selected_.tolist() == oracle.select(codes, y, "cmim", 4, None)[0]
 
