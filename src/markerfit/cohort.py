@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from pathlib import Path
 from typing import TYPE_CHECKING
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -21,7 +22,7 @@ SUBJECT_COLUMN = re.compile(
     r"(individual|patient|subject|donor|participant)(id|identifier|number|no|nr|num|code|name|barcode)?"
 )
 # Words that stand in a subject column for "we do not know whose".
-NO_SUBJECT = {"unknown", "none", "missing", "notavailable", "notapplicable", "-", "--", "."}
+NO_SUBJECT = {"unknown", "none", "missing", "notavailable", "notapplicable", "-", "--"}
 
 
 @dataclass(eq=False, repr=False)
@@ -168,8 +169,9 @@ def number_text(number: float) -> str | None:
 
 
 def fold(text: object) -> str:
-    """What is left of a label when case, spaces and a whole number's ``.0`` are ignored."""
-    return re.sub(r"^(-?\d+)[.,]0+$", r"\1", "".join(str(text).split()).casefold())
+    """A label without its case, spaces, Unicode form, closing full stop, or a whole number's ``.0``."""
+    key = "".join(normalize("NFKC", str(text)).split()).casefold()
+    return re.sub(r"^(-?\d+)[.,]0+$", r"\1", key).removesuffix(".")
 
 
 def name_key(name: object) -> str:

@@ -110,7 +110,7 @@ def read(
     else:
         cohort = _read_stored(data, path, hints, request)
     cohort = replace(cohort, sources=[*cohort.sources, *request.sources]).noting(*request.notes)
-    cohort = without_sample_columns(cohort, known)
+    cohort = without_sample_columns(cohort, asked, known)
     cohort = replace(cohort, features=with_own_symbols(cohort.features))
     if annotation is not None:
         cohort = annotate(cohort, _located(annotation), platform)

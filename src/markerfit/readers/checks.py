@@ -19,7 +19,8 @@ DATE = (
     rf"\d\d?[-/. ]+{MONTH}([-/. ]\d{{2,4}})?|{MONTH}[-/. ]\d\d|\d{{4}}-\d\d-\d\d([ T]00:00:00)?|"
     r"\d\d?/\d\d?/\d{2,4}|\d\d\.\d\d\.\d{4}"
 )
-BLOCK = 1 << 18
+BLOCK = 1 << 16
+MAX_COMPARED = 200
 
 
 def check_ids(cohort: Cohort, source: str) -> None:
@@ -43,23 +44,33 @@ def check_ids(cohort: Cohort, source: str) -> None:
 
 
 def settle(cohort: Cohort, rows: np.ndarray, dtype: np.dtype, source: str) -> Cohort:
-    """Keep these samples and the features that have an id, in one C-ordered block; refuse infinite values."""
+    """Keep these samples and the features that have an id, in one block; refuse infinite values."""
     values, features = cohort.expression.to_numpy(), cohort.features
     named = np.asarray(features.index != "")
     notes = []
     if not named.all():
         features = features[named]
         notes.append(Note(f"Left out {counted(np.count_nonzero(~named), 'feature')} with no id.", "caution"))
-    if not (named.all() and len(rows) == len(values) and values.flags.c_contiguous and values.dtype == dtype):
+    if features.index.empty:
+        raise InputError(f"No feature of {source} has an id. Put the gene or probe ids in its first column.")
+    # Training works on float32 in C order, and would otherwise hold a second copy throughout.
+    usable = values.dtype == dtype and (values.flags.c_contiguous or dtype != np.float32)
+    if not (usable and named.all() and len(rows) == len(values)):
         values = _gather(values, rows, np.flatnonzero(named), dtype)
     samples = cohort.samples.iloc[rows]
-    for sample, row in zip(samples.index, values, strict=True):
-        if (infinite := np.isinf(row)).any():
-            raise InputError(
-                f"{source} has an infinite or impossibly large value for the sample {sample!r} and the feature "
-                f"{features.index[infinite.argmax()]!r}. The logarithm of zero is the usual cause: give the "
-                "values before it was taken, or empty the cell."
-            )
+    highest = np.fmax.reduce(values, axis=1)
+    if np.isnan(highest).any():
+        empty = samples.index[np.isnan(highest)]
+        notes.append(
+            Note(f"No values at all for {counted(len(empty), 'sample')}: {listing(empty)}.", "caution")
+        )
+    if np.isinf(highest).any() or np.isinf(np.fmin.reduce(values, axis=None)):
+        row, column = np.unravel_index(np.isinf(values).argmax(), values.shape)
+        raise InputError(
+            f"{source} has an infinite or impossibly large value for the sample {samples.index[row]!r} "
+            f"and the feature {features.index[column]!r}. The logarithm of zero is the usual cause: give "
+            "the values before it was taken, or empty the cell."
+        )
     expression = matrix(values, samples.index, features.index)
     samples, features = samples.set_axis(expression.index), features.set_axis(expression.columns)
     return replace(cohort, expression=expression, samples=samples, features=features).noting(*notes)
@@ -68,9 +79,11 @@ def settle(cohort: Cohort, rows: np.ndarray, dtype: np.dtype, source: str) -> Co
 def _gather(values: np.ndarray, rows: np.ndarray, columns: np.ndarray, dtype: np.dtype) -> np.ndarray:
     """Copy in blocks that fit the cache, which makes turning the table round several times faster."""
     result = np.empty((len(rows), len(columns)), dtype)
+    all_rows, all_columns = len(rows) == len(values), len(columns) == values.shape[1]
     with np.errstate(over="ignore"):
-        for span in spans(len(columns), BLOCK // len(values)):
-            result[:, span] = values[:, columns[span]][rows]
+        for span in spans(len(columns), max(64, BLOCK // len(values))):
+            block = values[:, span if all_columns else columns[span]]
+            result[:, span] = block if all_rows else block[rows]
     return result
 
 
@@ -94,16 +107,19 @@ def tidy_features(cohort: Cohort) -> Cohort:
     ).noting(note)
 
 
-def without_sample_columns(cohort: Cohort, known: frozenset[str]) -> Cohort:
+def without_sample_columns(cohort: Cohort, asked: list[str], known: frozenset[str]) -> Cohort:
     """Drop a feature that is a sample column again, as it stands or in codes.
 
     A gene that merely shares its name with a column, such as a TP53 mutation status, stays.
     """
     columns = {name_key(name): column for name, column in cohort.samples.items()}
     ids = cohort.features.index
+    # A sheet that is the expression table over again says nothing of which columns are genes.
+    is_table = 2 * np.count_nonzero(ids.isin(cohort.samples.columns)) > len(ids)
+    suspects = asked if is_table else [*asked, *cohort.samples.columns[:MAX_COMPARED]]
     copies = [
         name
-        for name in ids[matching(ids, pattern_of(cohort.samples.columns[:200]))]
+        for name in ids[matching(ids, pattern_of(suspects))]
         if name not in known and _encodes(cohort.expression[name], columns.get(name_key(name)))
     ]
     if not copies:

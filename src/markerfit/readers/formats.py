@@ -17,7 +17,7 @@ from markerfit.readers.geo.series_matrix import read_series_matrix, read_series_
 from markerfit.readers.geo.soft import read_soft, read_soft_samples
 from markerfit.readers.h5ad import read_h5ad
 from markerfit.readers.ids import overlap
-from markerfit.readers.names import ANNOTATION, matching
+from markerfit.readers.names import SAMPLE_FIELD
 from markerfit.readers.options import Hints
 from markerfit.readers.sheet import join_sheet, read_text_table, sheet_of
 from markerfit.readers.tables.count_files import read_count_files
@@ -107,12 +107,16 @@ def _read_workbook(path: Path, hints: Hints) -> Cohort:
         with suppress(InputError):  # a page of remarks need not be a table
             if not hints.sheets and 2 * len(worksheet) < len(values) + 10_000:
                 others[other] = read_text_table(worksheet.text(), "\t")
-    # A worksheet that annotates the genes must not be taken as a sign that they are the samples.
-    sheets = tuple(sheet for sheet in others.values() if not matching(sheet.columns[1:], ANNOTATION).any())
+    # A worksheet about the genes must not be taken as a sign that they are the samples.
+    sheets = tuple(sheet for sheet in others.values() if hints.not_values(list(sheet), SAMPLE_FIELD).any())
     cohort = read_delimited(values.text(), replace(hints, sheets=hints.sheets or sheets), "\t")
     if worksheets:
         cohort = cohort.noting(Note(f"Read the values from the worksheet {name!r}."))
-    fits = {other: overlap(cohort.samples.index, sheet) for other, sheet in others.items()}
+    fits = {
+        other: overlap(cohort.samples.index, sheet)
+        for other, sheet in others.items()
+        if sheet.columns.isin(cohort.features.index).mean() < 0.5
+    }
     if not any(fits.values()):
         return cohort
     best = max(fits, key=fits.__getitem__)

@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Sequence
-from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -16,7 +15,7 @@ FILE_SUFFIX = re.compile(r"(_?aligned.*\.bam|(\.(cel|gz|bam|sam|sorted|txt|tsv|c
 
 def _plain(name: str) -> str:
     """Without case, spaces, a file's suffix, or the folders of an alignment file."""
-    key = fold(normalize("NFKC", name))
+    key = fold(name)
     bare = FILE_SUFFIX.sub("", key)
     return key if bare == key else re.split(r"[/\\]", bare)[-1]
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -71,7 +72,10 @@ def pattern_of(names: Iterable[str]) -> str:
 
 def clean(cells: Iterable[str]) -> list[str]:
     """Text without its padding, or the marks that keep a spreadsheet from running or converting it."""
-    stripped = (cell.strip().strip("\ufeff\u200b") for cell in cells)
+    stripped = (
+        cell.strip() if cell.isascii() else normalize("NFC", cell.strip("\ufeff\u200b")).strip()
+        for cell in cells
+    )
     return [_unguarded(cell) if cell.startswith(("'", '="')) else cell for cell in stripped]
 
 

@@ -29,5 +29,12 @@ class Hints:
         usual = matching(names, pattern)
         for position in np.flatnonzero(usual):
             name = names[position]
-            usual[position] = name not in self.known_features and not BACTERIAL_GENE.fullmatch(name)
+            usual[position] = not (
+                name in self.known_features or BACTERIAL_GENE.fullmatch(name) or self._is_sample(name)
+            )
         return usual | matching(names, pattern_of(self.sample_columns)) if self.sample_columns else usual
+
+    def _is_sample(self, name: str) -> bool:
+        """Whether a sheet has this among its ids."""
+        first_columns = (sheet.iloc[:, 0] for sheet in self.sheets if sheet.shape[1])
+        return any(column.is_unique and (column == name).any() for column in first_columns)

@@ -80,6 +80,10 @@ def join_sheet(
             f"{listing(sheet[key].drop(sheet.index[rows[found]]).dropna(), 3)}. Give the sheet a column of the "
             "data's sample ids, or set --samples-in if the table is read the wrong way round."
         )
+    if key in np.array(ids, object)[~found]:
+        raise InputError(
+            f"{source} has no header: it starts with the sample {key!r}. Add a line of column names."
+        )
     _refuse_repeats(sheet, key, rows[found], source)
     joined = sheet.reset_index(drop=True).reindex(rows).set_axis(samples.index)
     if name_key(key) in ("sample", "unnamed"):

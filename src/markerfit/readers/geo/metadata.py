@@ -1,11 +1,12 @@
 """What GEO says about samples, as a table; shared by the series matrix and SOFT."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable
 
 import pandas as pd
 
-from markerfit.errors import InputError, listing
+from markerfit.errors import InputError, counted, listing
 from markerfit.readers.names import text_table
 
 Attributes = list[tuple[str, str]]
@@ -60,6 +61,11 @@ def _joined(pairs: Iterable[tuple[str, str]]) -> dict[str, str]:
 def _columns(rows: list[dict[str, str]]) -> dict[str, list[str]]:
     keys = dict.fromkeys(key for row in rows for key in row)
     return {key: [row.get(key, "") for row in rows] for key in keys}
+
+
+def with_counts(samples: Counter[str]) -> dict[str, str]:
+    """Each platform as a list shows it, with its number of samples."""
+    return {name: f"{name} ({counted(count, 'sample')})" for name, count in samples.items()}
 
 
 def choose_platform(platforms: dict[str, str], wanted: str | None, source: str) -> str:

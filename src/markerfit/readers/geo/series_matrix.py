@@ -5,8 +5,15 @@ from collections import Counter, deque
 import pandas as pd
 
 from markerfit.cohort import Cohort, matrix
-from markerfit.errors import InputError, counted
-from markerfit.readers.geo.metadata import Attributes, choose_platform, cut_off, no_values, sample_table
+from markerfit.errors import InputError
+from markerfit.readers.geo.metadata import (
+    Attributes,
+    choose_platform,
+    cut_off,
+    no_values,
+    sample_table,
+    with_counts,
+)
 from markerfit.readers.options import Hints
 from markerfit.readers.tables.cells import Dialect, split
 from markerfit.readers.tables.grid import Layout, read_grid
@@ -32,10 +39,8 @@ def read_series_matrix(text: Text, hints: Hints) -> Cohort:
         raise no_values(text.name, series, samples.values())
     grid.refuse_strays()
     table = sample_table((name, samples.get(name, [])) for name in grid.names)
-    if "platform" in table:
-        counts = Counter(table["platform"].dropna())
-        shown = {name: f"{name} ({counted(count, 'sample')})" for name, count in counts.items()}
-        choose_platform(shown, hints.platform or next(iter(shown), None), text.name)
+    if hints.platform and "platform" in table:
+        choose_platform(with_counts(Counter(table["platform"].dropna())), hints.platform, text.name)
     expression = matrix(grid.values.T, table.index, grid.ids)
     return Cohort(expression, table, pd.DataFrame(index=expression.columns))
 

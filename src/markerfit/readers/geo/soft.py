@@ -11,7 +11,14 @@ import pandas as pd
 from markerfit.cohort import Cohort, matrix
 from markerfit.errors import InputError, counted, listing
 from markerfit.preprocess.collapse import average_repeats
-from markerfit.readers.geo.metadata import Attributes, choose_platform, cut_off, no_values, sample_table
+from markerfit.readers.geo.metadata import (
+    Attributes,
+    choose_platform,
+    cut_off,
+    no_values,
+    sample_table,
+    with_counts,
+)
 from markerfit.readers.names import clean, text_table
 from markerfit.readers.options import Hints
 from markerfit.readers.symbols import symbol_column, symbols_by_id, tidy_symbols
@@ -217,25 +224,10 @@ def _family(
 ) -> Cohort:
     samples = {entity.name: entity for entity in seen if entity.kind == "sample"}
     series = [pair for entity in seen if entity.kind == "series" for pair in entity.attributes]
-    is_platform_file = not samples and [entity.kind for entity in seen if entity.kind != "database"][:1] != [
-        "series"
-    ]
-    lost = [name for key, name in series if key == "sample_id" and name not in samples]
-    if lost and not is_platform_file:
-        raise cut_off(source, f"it lists samples that it does not hold ({listing(lost)})")
-    if any(entity.kind == "dataset" for entity in seen):
-        raise cut_off(source, "it has no table")
-    if not samples and any(entity.kind == "series" for entity in seen) and not is_platform_file:
-        raise cut_off(source, "it has no samples")
-    if not samples:
-        raise InputError(
-            f"{source} describes a platform and holds no samples. Give it with --annotation, beside the data."
-        )
-    if not any(entity.header for entity in samples.values()):
-        raise no_values(source, series, (entity.attributes for entity in samples.values()))
+    _require_samples([entity for entity in seen if entity.kind != "database"], series, source)
     counts = Counter(entity.get("platform_id") for entity in samples.values())
-    shown = {name: f"{name} ({counted(count, 'sample')})" for name, count in counts.items()}
-    platform = choose_platform(shown, hints.platform, source)
+    has_tables = any(entity.header for entity in samples.values())
+    platform = choose_platform(with_counts(counts), hints.platform, source) if has_tables else ""
     if not values.rows:
         raise no_values(source, series, (entity.attributes for entity in samples.values()))
     expression = values.table()
@@ -245,13 +237,23 @@ def _family(
     cohort = Cohort(
         expression, sample_table((name, samples[name].attributes) for name in expression.index), features
     )
-    empty = [
-        name
-        for name, of in samples.items()
-        if of.get("platform_id") == platform and name not in expression.index
-    ]
-    if empty:
-        return cohort.noting(
-            Note(f"Left out {counted(len(empty), 'sample')} with no table: {listing(empty)}.", "caution")
-        )
+    wanted = (name for name, entity in samples.items() if entity.get("platform_id") == platform)
+    if empty := [name for name in wanted if name not in expression.index]:
+        text = f"Left out {counted(len(empty), 'sample')} with no table: {listing(empty)}."
+        return cohort.noting(Note(text, "caution"))
     return cohort
+
+
+def _require_samples(seen: list[Entity], series: Attributes, source: str) -> None:
+    """Refuse a platform's own file, and a file that ends before its samples do."""
+    samples = [entity for entity in seen if entity.kind == "sample"]
+    if not samples and seen and seen[0].kind in ("platform", "annotation"):
+        raise InputError(f"{source} describes a platform and has no samples. Give it with --annotation.")
+    if not samples:
+        raise cut_off(source, "it has no table of values")
+    names = {entity.name for entity in samples}
+    if lost := [name for key, name in series if key == "sample_id" and name not in names]:
+        raise cut_off(source, f"it lists samples that it does not hold ({listing(lost)})")
+    last = samples[-1]
+    if not last.header and last.get("data_row_count") != "0" and any(entity.header for entity in samples):
+        raise cut_off(source, f"its last sample, {last.name}, has no table")

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from markerfit.cohort import Cohort, matrix, number_text
+from markerfit.cohort import SUBJECT_COLUMN, Cohort, matrix, name_key, number_text
 from markerfit.errors import InputError, counted, listing
 from markerfit.readers.names import ANNOTATION, SAMPLE_FIELD, clean, is_corner, matching, text_table
 from markerfit.readers.options import Hints
@@ -30,6 +30,10 @@ def assemble(grid: Grid, hints: Hints, notes: list[Note]) -> Cohort:
     wordy = _rows_of_text(grid)
     in_rows, reason = samples_in_rows(grid, [grid.ids[row] for row in wordy] if grid.ids else [], hints)
     notes = [*notes, Note(f"Samples are in {'rows' if in_rows else 'columns'} ({reason}).")]
+    if grid.ids is None and not in_rows:
+        raise InputError(
+            f"{grid.source} has no column of feature ids. Put the gene or probe ids in its first column."
+        )
     if grid.ids is None:
         grid = replace(grid, ids=[f"row{number}" for number in range(1, len(grid.values) + 1)])
         notes.append(Note("The rows have no ids, so they are numbered."))
@@ -88,25 +92,30 @@ def _text_columns_found_late(grid: Grid) -> Grid:
 
 def _choose_ids(grid: Grid, hints: Hints) -> Grid:
     """The first column holds the ids, unless it only numbers the rows or is a label."""
-    ids, text = grid.ids, list(grid.text)
-    if ids is not None:
-        counts = len(ids) > 1 and ids[0] in ("0", "1") and ids[-1] == str(int(ids[0]) + len(ids) - 1)
-        row_numbers = counts and bool(matching([grid.corner], r"x|no|nr|index|row|unnamed:_0|1|")[0])
-        is_field = (
-            bool(hints.not_values([grid.corner], SAMPLE_FIELD)[0]) and "sample" not in grid.corner.lower()
-        )
-        if is_field:
-            text.insert(0, (grid.corner, ids))
-        if is_field and len(set(ids)) < len(ids):
-            ids = None
-        elif not row_numbers:
-            return replace(grid, text=text)
-    for position, (name, cells) in enumerate(text):
-        if name and is_corner(name) and all(cells) and len(set(cells)) > 0.5 * len(cells):
-            if len(set(cells)) < len(cells) and matching([name], r"(patient|subject).*")[0]:
-                continue
-            return replace(grid, corner=name, ids=clean(cells), text=text[:position] + text[position + 1 :])
-    return replace(grid, ids=ids, text=text)
+    if grid.ids and _describes_rows(grid.corner, grid.ids, hints):
+        distinct = len(set(grid.ids)) == len(grid.ids)
+        grid = replace(grid, ids=grid.ids if distinct else None, text=[(grid.corner, grid.ids), *grid.text])
+    if grid.ids is not None and not _numbers_rows(grid.corner, grid.ids):
+        return grid
+    for position, (name, cells) in enumerate(grid.text):
+        # Genes may repeat now and then; a subject column with repeats is no id.
+        enough = len(cells) if SUBJECT_COLUMN.fullmatch(name_key(name)) else len(cells) // 2 + 1
+        if name and is_corner(name) and all(cells) and len(set(cells)) >= enough:
+            text = grid.text[:position] + grid.text[position + 1 :]
+            return replace(grid, corner=name, ids=clean(cells), text=text)
+    return grid
+
+
+def _describes_rows(name: str, cells: list[str], hints: Hints) -> bool:
+    if hints.not_values([name], SAMPLE_FIELD)[0]:
+        return not name_key(name).startswith("sample")
+    return not is_corner(name) and len(set(cells)) <= min(10, len(cells) // 3)
+
+
+def _numbers_rows(name: str, cells: list[str]) -> bool:
+    """Whether this is the row count that pandas or R writes first."""
+    counts = len(cells) > 1 and (cells[0], cells[-1]) in (("0", str(len(cells) - 1)), ("1", str(len(cells))))
+    return counts and bool(matching([name], r"x|no|nr|index|row|unnamed:_0|_1|")[0])
 
 
 def _without_footnotes(grid: Grid) -> Grid:

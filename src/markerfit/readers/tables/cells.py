@@ -7,6 +7,7 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -68,7 +69,7 @@ def split(chunk: str, dialect: Dialect, source: str) -> pa.ListArray:
     if quote and quote in chunk:
         inside = f"[^{re.escape(delimiter)}\n]"
         simple = f"{quote}(?<!{inside}{quote})([^{quote}{re.escape(delimiter)}\n]*){quote}(?!{inside})"
-        plain = re.sub(simple, r"\1", chunk)
+        plain = "".join(re.split(simple, chunk))
         if quote in plain:
             rows = [row for row in _quoted_rows(chunk, dialect, source) if any(map(str.strip, row))]
             return pa.array(rows, pa.list_(pa.string()))
@@ -85,14 +86,18 @@ def _quoted_rows(chunk: str, dialect: Dialect, source: str) -> list[list[str]]:
             csv.reader(lines, delimiter=delimiter, quotechar=quote, skipinitialspace=True, strict=strict)
         )
 
+    with suppress(csv.Error):
+        rows = parse(lines, strict=True)
+        if not any("\t" in cell for row in rows for cell in row if "\n" in cell):
+            return rows
+    # A stray quotation mark, as in 5" dish, must not swallow the cells and lines after it.
     try:
-        return parse(lines, strict=True)
-    except csv.Error:
-        # A stray quotation mark must not swallow the lines after it.
-        try:
-            return [row for line in lines for row in parse([line], strict=False)]
-        except csv.Error as error:
-            raise InputError(f"{source} has a quotation mark that is never closed. Remove it.") from error
+        return [
+            line[:-1].split(dialect.delimiter) if line.count('"') % 2 else parse([line], strict=False)[0]
+            for line in lines
+        ]
+    except csv.Error as error:
+        raise InputError(f"{source} has a quoted cell that is too long ({error}). Shorten it.") from error
 
 
 def rectangle(rows: pa.ListArray, width: int) -> pa.StringArray:
@@ -118,7 +123,15 @@ def looks_numeric(cells: pa.StringArray) -> np.ndarray:
 
 def is_missing(cells: pa.StringArray) -> np.ndarray:
     """Which cells stand for a missing value."""
-    return mask(pc.is_in(cells, pa.array(MISSING_VALUES)))
+    if not len(cells):
+        return np.empty(0, bool)
+    offsets = np.frombuffer(cells.buffers()[1], np.int32, len(cells) + 1, 4 * cells.offset)
+    missing = np.diff(offsets) <= max(map(len, MISSING_VALUES))
+    if 4 * np.count_nonzero(missing) > len(cells):
+        return mask(pc.is_in(cells, pa.array(MISSING_VALUES)))
+    short = np.flatnonzero(missing)  # few, so looking up these alone is quicker
+    missing[short] = mask(pc.is_in(cells.take(short), pa.array(MISSING_VALUES)))
+    return missing
 
 
 def numbers(cells: pa.StringArray, wanted: np.ndarray, dialect: Dialect) -> tuple[np.ndarray, np.ndarray]:

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from markerfit.cohort import Cohort
+from markerfit.cohort import Cohort, name_key
 from markerfit.errors import InputError, counted
 from markerfit.readers.names import clean, is_corner
 from markerfit.readers.options import Hints
@@ -63,7 +63,7 @@ def _find_layout(text: Text, head: Head, hints: Hints) -> tuple[Layout, list[Not
     is_text[[column for column in np.flatnonzero(~used) if not header[column]]] = True
     first = int(used.argmax())
     first_cells = clean(cells.take(np.arange(first, len(cells), len(header))).to_pylist())
-    has_ids = bool(is_text[first]) or _holds_ids(header[first], first_cells, hints)
+    has_ids = bool(is_text[first]) or _holds_ids(header[first : first + 2], first_cells, hints)
     is_text[first] |= has_ids
     sample = cells.take(np.flatnonzero(numeric & ~is_text)[:DECIMAL_SAMPLE])
     dialect = find_decimal(sample, head.dialect, hints.decimal, text.name)
@@ -99,16 +99,19 @@ def _invented_header(is_text: np.ndarray, source: str) -> list[str]:
     return header
 
 
-def _holds_ids(name: str, cells: list[str], hints: Hints) -> bool:
-    """Whether a first column of numbers identifies the rows."""
+def _holds_ids(names: list[str], cells: list[str], hints: Hints) -> bool:
+    """Whether a first column of numbers identifies the rows. ``names`` head it and the next."""
+    name = names[0]
     if name in hints.known_features:
         return False
-    if is_corner(name):
+    if re.fullmatch(r"|id|\D*(sample|gene|probe|feature|patient|subject)\D*", name_key(name)):
         return True
-    if not all(map(str.isdigit, cells)) or len(set(cells)) < len(cells):
+    if not all(map(str.isdecimal, cells)) or len(set(cells)) < len(cells):
         return False
-    ascending = sorted(cells, key=int) == cells and len(cells) > 5
-    return ascending or not (any(map(str.isdigit, name)) or name.isupper())
+    ascending = sorted(cells, key=float) == cells and len(cells) > 5
+    # V1 beside V2, or a name like TP53, heads values.
+    in_series = len({part.rstrip("0123456789") for part in names}) == 1
+    return ascending or (not in_series and (is_corner(name) or (name.isalpha() and not name.isupper())))
 
 
 def refuse_spoilt_columns(grid: Grid, hints: Hints) -> None:

@@ -84,7 +84,9 @@ def read_grid(chunks: Iterable[str], layout: Layout, dtype: DTypeLike, source: s
     strays: list[Stray] = []
     # A bytearray grows in place, so the values are never held twice.
     buffer, rows, done, chunks = bytearray(), 0, 0, iter(chunks)
-    while batch := list(islice(chunks, 1 if done < CHUNKS_BEFORE_THREADS else min(8, available_threads()))):
+    while batch := list(
+        islice(chunks, 1 if done < CHUNKS_BEFORE_THREADS else min(16, 4 * available_threads()))
+    ):
         for block in thread_map(lambda chunk: _parse(chunk, layout, columns, dtype, source), batch):
             buffer.extend(block.values.reshape(-1).view(np.uint8).data)
             for cells, more in zip(text, block.text, strict=True):

@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from markerfit.cohort import name_key
 from markerfit.errors import InputError
 from markerfit.readers.names import clean, is_corner
 from markerfit.readers.tables.cells import Dialect, find_delimiter, mask, split
@@ -82,6 +83,8 @@ def _find_header(rows: list[pa.StringArray]) -> tuple[int, list[str]]:
         if extent < usual - 1 or 2 * len(filled[position]) < extent - margin:
             continue
         header = clean(row[:extent].to_numpy(zero_copy_only=False))
+        if extent <= 3 and header and _is_remark(header[0], rows[position + 1 : position + 10]):
+            continue
         if extent >= usual:
             return position, header
         if header and following is not None and _lacks_corner(header, clean(following[:2].to_pylist())):
@@ -89,6 +92,12 @@ def _find_header(rows: list[pa.StringArray]) -> tuple[int, list[str]]:
         if extent > 2 and following is not None and not is_corner(following[margin].as_py()):
             return position, header
     return 0, clean(rows[0].to_pylist())
+
+
+def _is_remark(first: str, below: list[pa.StringArray]) -> bool:
+    """Whether a row such as ``Exported:, today`` stands above the header of a table just as narrow."""
+    heads_ids = r"(sample|gene|probe|feature)(id|name)?|id"
+    return not is_corner(first) and any(re.fullmatch(heads_ids, name_key(row[0].as_py())) for row in below)
 
 
 def _lacks_corner(header: list[str], following: list[str]) -> bool:
