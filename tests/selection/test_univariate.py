@@ -13,7 +13,7 @@ from scipy import stats
 
 from markerfit.errors import InputError
 from markerfit.runtime.threads import thread_budget
-from markerfit.selection import matrix
+from markerfit.selection import matrix, univariate
 from markerfit.selection.moments import class_moments
 from markerfit.selection.ordering import top
 from markerfit.selection.univariate import TESTS, one_versus_rest, score_features, score_moments
@@ -88,6 +88,15 @@ def test_moderated_statistics_equal_limma():
     assert_allclose(three.statistic, stored["f"][12:], rtol=1e-7)
     assert_allclose(three.p_values, stored["f_p"][12:], rtol=1e-7)
     assert_allclose(one_versus_rest(class_moments(x, y, 3))[2], stored["rest_t"], rtol=1e-7)
+
+
+@pytest.mark.parametrize("test", ["moderated_t", "anova", "welch", "entropy"])
+def test_blocks_of_genes_equal_scoring_from_moments(test, monkeypatch):
+    monkeypatch.setattr(univariate, "MOMENTS_A_BLOCK", 15)
+    x, y = cohort(3)
+    x[y == 0, :5] = np.nan
+    whole = score_moments(class_moments(x, y, 3), test)
+    assert_array_equal(score_features(x, y, 3, test).statistic, whole.statistic)
 
 
 def test_equal_variances_are_pooled_completely():

@@ -15,23 +15,29 @@ def moderate(variances: np.ndarray, df: np.ndarray) -> tuple[np.ndarray, np.ndar
     if np.count_nonzero(varying) < 2:
         return variances, df
     prior, prior_df = _fit_prior(variances[varying], df[varying])
-    share = df / (df + prior_df)
-    return share * variances + (1 - share) * prior, np.minimum(df + prior_df, df[varying].sum())
+    # In place, because there can be millions of genes.
+    total_df, shrunk = df + prior_df, variances - prior
+    shrunk *= df
+    shrunk /= total_df
+    shrunk += prior
+    return shrunk, np.minimum(total_df, df.sum(where=varying), out=total_df)
 
 
 def _fit_prior(variances: np.ndarray, df: np.ndarray) -> tuple[float, float]:
-    """Match the mean and variance of the log variances to those of a scaled F distribution."""
+    """Match the mean and variance of the log variances to a scaled F distribution's. Overwrites its input."""
     if variances.min() < OUTLYING * variances.max():
-        variances = np.maximum(variances, OUTLYING * np.median(variances))
+        np.maximum(variances, OUTLYING * np.median(variances), out=variances)
     # The special functions are slow, and the degrees of freedom are a few whole numbers.
     lowest = int(df.min())
-    which = df.astype(np.intp) - lowest
-    genes = np.bincount(which)
+    df -= lowest
+    genes = np.bincount(df)
     halves = (lowest + np.arange(len(genes))) / 2
-    logs = np.log(variances) - (digamma(halves) - np.log(halves))[which]
+    mean = float(variances.mean())
+    logs = np.log(variances, out=variances)
+    logs -= (digamma(halves) - np.log(halves))[df]
     excess = logs.var(ddof=1) - np.average(zeta(2, halves), weights=genes)
     if excess <= 0:
-        return float(variances.mean()), np.inf
+        return mean, np.inf
     half = _inverse_trigamma(excess)
     return float(np.exp(logs.mean() + digamma(half) - np.log(half))), 2 * half
 

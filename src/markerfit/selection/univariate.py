@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import chdtrc, fdtrc
@@ -19,6 +20,7 @@ TESTS = ("welch", "moderated_t", "anova", "wilcoxon", "entropy")
 # A gene that is constant within each class but differs between them gets this share of its spread as its
 # variance: it ranks first, with a finite score.
 LEAST_VARIANCE = 1e-14
+MOMENTS_A_BLOCK = 1 << 16
 
 
 class Scores:
@@ -60,13 +62,16 @@ def score_features(
     require_choice("The test", test, TESTS)
     if test == "wilcoxon":
         return _kruskal_wallis(_Spread(_rank_moments(x, y, n_classes, rows)))
+    if test in _POOLED:
+        return _POOLED[test](_pool_in_blocks(x, y, n_classes, rows))
     return score_moments(class_moments(x, y, n_classes, rows), test)
 
 
 def score_moments(moments: Moments, test: str) -> Scores:
     """Like :func:`score_features`, from moments already taken. The Wilcoxon test needs the values."""
-    require_choice("A test on moments", test, _FROM_MOMENTS)
-    return _FROM_MOMENTS[test](_Spread(moments))
+    require_choice("A test on moments", test, [*_POOLED, *_BY_CLASS])
+    spread = _Spread(moments)
+    return _POOLED[test](spread.pooled()) if test in _POOLED else _BY_CLASS[test](spread)
 
 
 def one_versus_rest(moments: Moments) -> np.ndarray:
@@ -84,7 +89,7 @@ def one_versus_rest(moments: Moments) -> np.ndarray:
             np.stack([means[code], rest.mean]),
             np.stack([moments.squares[code], rest.within + rest.between]),
         )
-        signed[code] = np.sign(means[code] - rest.mean) * _moderated(_Spread(split)).statistic
+        signed[code] = np.sign(means[code] - rest.mean) * _moderated(_Spread(split).pooled()).statistic
     return signed
 
 
@@ -97,9 +102,33 @@ class _Spread:
         parts = _analyse(moments.counts, moments.means, moments.squares)
         self.n, self.mean, self.between, self.within, self.df_between, self.df_within, self.variance = parts
 
-    def f_test(self, f: np.ndarray, df: np.ndarray, as_t: bool) -> Scores:
-        df_between = self.df_between
-        return Scores(np.sqrt(f) if as_t else f, lambda: fdtrc(df_between, df, f))
+    def pooled(self) -> "_Pooled":
+        degrees = self.df_between.astype(np.int32), self.df_within.astype(np.int32)
+        return _Pooled(self.between, self.variance, *degrees, self.two_classes)
+
+
+class _Pooled(NamedTuple):
+    """The part of a :class:`_Spread` that tests with one variance for all classes need."""
+
+    between: np.ndarray
+    variance: np.ndarray
+    df_between: np.ndarray
+    df_within: np.ndarray
+    two_classes: bool
+
+
+def _pool_in_blocks(x: np.ndarray, y: np.ndarray, n_classes: int, rows: np.ndarray | None) -> _Pooled:
+    """With few samples, all genes' moments at once would take half as much memory as the matrix."""
+    between, variance = np.empty((2, x.shape[1]))
+    df_between, df_within = np.empty((2, x.shape[1]), dtype=np.int32)
+
+    def pool(genes: slice) -> bool:
+        part = _Spread(class_moments(x[:, genes], y, n_classes, rows)).pooled()
+        between[genes], variance[genes], df_between[genes], df_within[genes], two_classes = part
+        return two_classes
+
+    two_classes = all(thread_map(pool, spans(x.shape[1], MOMENTS_A_BLOCK // n_classes)))
+    return _Pooled(between, variance, df_between, df_within, two_classes)
 
 
 @kernel
@@ -128,18 +157,27 @@ def _ratio(above: np.ndarray, below: np.ndarray, defined: np.ndarray) -> np.ndar
     return np.divide(above, below, out=np.zeros(defined.shape), where=defined)
 
 
-def _f_ratio(spread: _Spread, variance: np.ndarray, df: np.ndarray) -> np.ndarray:
-    variance = np.maximum(variance, LEAST_VARIANCE * spread.between)
-    return _ratio(spread.between, spread.df_between * variance, (variance > 0) & (df > 0))
+def _f_test(f: np.ndarray, df_between: np.ndarray, df_within: np.ndarray, as_t: bool) -> Scores:
+    statistic = np.sqrt(f, out=f) if as_t else f
+    return Scores(statistic, lambda: fdtrc(df_between, df_within, statistic**2 if as_t else statistic))
 
 
-def _anova(spread: _Spread) -> Scores:
-    return spread.f_test(_f_ratio(spread, spread.variance, spread.df_within), spread.df_within, as_t=False)
+def _f_ratio(pooled: _Pooled, variance: np.ndarray, df: np.ndarray) -> np.ndarray:
+    below = LEAST_VARIANCE * pooled.between
+    np.maximum(below, variance, out=below)
+    below *= pooled.df_between
+    below[df == 0] = 0
+    return np.divide(pooled.between, below, out=below, where=below > 0)
 
 
-def _moderated(spread: _Spread) -> Scores:
-    variance, df = moderate(spread.variance, spread.df_within)
-    return spread.f_test(_f_ratio(spread, variance, df), df, spread.two_classes)
+def _anova(pooled: _Pooled) -> Scores:
+    f = _f_ratio(pooled, pooled.variance, pooled.df_within)
+    return _f_test(f, pooled.df_between, pooled.df_within, as_t=False)
+
+
+def _moderated(pooled: _Pooled) -> Scores:
+    variance, df = moderate(pooled.variance, pooled.df_within)
+    return _f_test(_f_ratio(pooled, variance, df), pooled.df_between, df, pooled.two_classes)
 
 
 def _class_variances(spread: _Spread, known: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -162,7 +200,8 @@ def _welch(spread: _Spread) -> Scores:
     imbalance /= spread.df_between * (spread.df_between + 2)
     f = (weights * gaps**2).sum(axis=0) / (spread.df_between * (1 + 2 * (spread.df_between - 1) * imbalance))
     f[spread.between == 0] = 0
-    return spread.f_test(f, _ratio(np.ones(1), 3 * imbalance, imbalance > 0), spread.two_classes)
+    df = _ratio(np.ones(1), 3 * imbalance, imbalance > 0)
+    return _f_test(f, spread.df_between, df, spread.two_classes)
 
 
 def _entropy(spread: _Spread) -> Scores:
@@ -221,4 +260,5 @@ def _sum_ranks(block: np.ndarray, orders: np.ndarray, codes: np.ndarray, first: 
             start = stop
 
 
-_FROM_MOMENTS = {"welch": _welch, "moderated_t": _moderated, "anova": _anova, "entropy": _entropy}
+_POOLED = {"moderated_t": _moderated, "anova": _anova}
+_BY_CLASS = {"welch": _welch, "entropy": _entropy}
