@@ -146,12 +146,13 @@ class Cohort:
         if name is None:
             notes.append(
                 Note(
-                    f"The column {chosen!r} names {counted(subjects.nunique(), 'subject')}, some with several "
+                    f"The column {chosen!r} names {counted(subjects.nunique(), 'subject')}, "
+                    "some with several "
                     "samples, so each subject's samples stay in one fold. --group none turns this off."
                 )
             )
         if unknown.any():
-            text = f"{counted(unknown.sum(), 'sample')} with no {subjects.name!r}: each counts as its own subject."
+            text = f"{counted(unknown.sum(), 'sample')} with no {subjects.name!r}: each is its own subject."
             notes.append(Note(text, "caution"))
         alone = pd.Series([f"(only {sample})" for sample in subjects.index], subjects.index, object)
         return cohort.noting(*notes), subjects.where(~unknown, alone)

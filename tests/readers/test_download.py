@@ -18,7 +18,7 @@ SYMBOLS = platform_file({gene: gene.lower() for gene in GENES}).encode()
 
 
 class Handler(BaseHTTPRequestHandler):
-    """Gives each path's answers in turn, repeating the last: a status, a body, or a body and a claimed length."""
+    """Gives each path's answers in turn, repeating the last: a status, a body, or (body, length)."""
 
     def do_GET(self):
         self.server.asked.append(self.path)

@@ -64,8 +64,10 @@ CLASSES = {
     "gds/GDS507.soft.gz": ("disease state", {"RCC": 9, "normal": 8}),
 }
 REFUSED = {
-    "family_soft/GSE11897_family.soft.gz": r"GPL1261 \(7 samples\), GPL339 \(2 samples\), GPL340 \(2 samples\)",
-    "family_soft/GSE60_family.soft.gz": r"GPL174 \(31 samples\), GPL175 \(35 samples\), GPL176 \(67 samples\)",
+    "family_soft/GSE11897_family.soft.gz": r"GPL1261 \(7 samples\), GPL339 \(2 samples\), "
+    r"GPL340 \(2 samples\)",
+    "family_soft/GSE60_family.soft.gz": r"GPL174 \(31 samples\), GPL175 \(35 samples\), "
+    r"GPL176 \(67 samples\)",
     "family_soft/GSE235534_family.soft.gz": "sequencing series.*GSE235534_ESC_RNAseq",
     "series_matrix/GSE99709_series_matrix.txt.gz": "sequencing series.*GSE99709_Stat3RNA-Seq-counts",
     "h5ad/anndata_v0.11.4.h5ad": "has no X",

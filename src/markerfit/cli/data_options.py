@@ -25,8 +25,8 @@ class DataOptions:
     where
         Keep the samples with COLUMN=VALUE, or COLUMN!=VALUE. Commas list several values. Repeatable.
     derive
-        Make a sample column from part of another: NAME=COLUMN:PATTERN, as in
-        'class=title:patient|control'. The column 'sample' holds the ids. Repeatable.
+        Make a sample column from part of another: `NAME=COLUMN:PATTERN`, as in
+        `'class=title:patient|control'`. The column `sample` holds the ids. Repeatable.
     annotation
         Gene symbols: a GEO platform file or accession, or a table of feature ids and symbols.
     collapse

@@ -27,7 +27,8 @@ def annotate(cohort: Cohort, path: Path, platform: str | None = None) -> Cohort:
     found = _look_up(symbols, ids)
     if found.isna().all():
         raise InputError(
-            f"{path} has a symbol for none of the data's features: it has ids such as {listing(symbols.index[:3])}, "
+            f"{path} has a symbol for none of the data's features: "
+            f"it has ids such as {listing(symbols.index[:3])}, "
             f"and the data has {listing(ids[:3])}. Give the annotation of this platform."
         )
     note = Note(f"{path.name} gives symbols for {found.count():,} of {counted(len(ids), 'feature')}.")

@@ -62,7 +62,7 @@ def read(
     where : str, list of str or dict
         Keep the samples that meet every ``COLUMN=VALUE`` or ``COLUMN!=VALUE``. Commas list several values.
     derive : str or list of str
-        ``NAME=COLUMN:PATTERN`` makes a sample column from the part of another that a regular expression matches.
+        ``NAME=COLUMN:PATTERN`` makes a sample column from what a regular expression matches in another.
     dtype : float64 or float32
     annotation : path or accession, optional
         A GEO platform, or a table of feature ids and gene symbols.

@@ -38,8 +38,9 @@ def check_ids(cohort: Cohort, source: str) -> None:
         )
     if not ids.is_unique:
         raise InputError(
-            f"{source} has repeated sample ids: {listing(ids[ids.duplicated()].unique())}. Give each sample an id "
-            "of its own (a 'subject' column can tie replicates together), or set --samples-in if these are genes."
+            f"{source} has repeated sample ids: {listing(ids[ids.duplicated()].unique())}. "
+            "Give each sample an id of its own (a 'subject' column can tie replicates together), "
+            "or set --samples-in if these are genes."
         )
 
 
@@ -93,7 +94,8 @@ def tidy_features(cohort: Cohort) -> Cohort:
     dates = ids[matching(ids, DATE)].unique()
     if len(dates):
         text = (
-            f"{counted(len(dates), 'gene name')} turned into dates, as a spreadsheet does to SEPT2 or MARCH1: "
+            f"{counted(len(dates), 'gene name')} turned into dates, "
+            "as a spreadsheet does to SEPT2 or MARCH1: "
             f"{listing(dates, 30)}. They are used as they are, and will not match those genes in other data."
         )
         cohort = cohort.noting(Note(text, "caution"))

@@ -34,8 +34,8 @@ def read_gct(text: Text, hints: Hints) -> Cohort:
         header.pop()
     if len(header) != first + samples:
         raise InputError(
-            f"{text.name} declares {counted(samples, 'sample')}, and its header names {max(0, len(header) - first):,}. "
-            "Correct line 2 or the header."
+            f"{text.name} declares {counted(samples, 'sample')}, "
+            f"and its header names {max(0, len(header) - first):,}. Correct line 2 or the header."
         )
     fields = []
     for _ in range(sample_fields):

@@ -39,8 +39,9 @@ def read_gene_list(path: str | os.PathLike[str], cohort: Cohort) -> tuple[list[s
     wanted = {feature for features in found.values() for feature in features}
     if not wanted:
         raise InputError(
-            f"None of the genes in {path} ({listing(names, 3) or 'it is empty'}) is in the data, whose features "
-            f"are {listing(cohort.features.index, 3)}. List ids of that kind, or add --annotation to use symbols."
+            f"None of the genes in {path} ({listing(names, 3) or 'it is empty'}) is in the data, "
+            f"whose features are {listing(cohort.features.index, 3)}. List ids of that kind, "
+            "or add --annotation to use symbols."
         )
     return [feature for feature in cohort.features.index if feature in wanted], _notes(
         path, found, len(wanted)

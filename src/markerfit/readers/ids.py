@@ -56,7 +56,7 @@ def match_ids(ids: Sequence[str], others: Sequence[str | None]) -> np.ndarray:
 
 
 def overlap(ids: Sequence[str], sheet: pd.DataFrame) -> float:
-    """How alike these ids and the best column of a sheet are, from 0 to 1; 0 unless half of either matches."""
+    """How alike these ids and a sheet's best column are, from 0 to 1; 0 unless half of either matches."""
     if not 0 < len(ids) <= MAX_SAMPLES:
         return 0.0
     # Thousands of gene ids are spelt out once, and not for every column.

@@ -75,9 +75,10 @@ def join_sheet(
     found = rows >= 0
     if 2 * found.sum() < min(len(ids), sheet[key].nunique()) or not found.any():
         raise InputError(
-            f"The sample ids do not match: {found.sum():,} of the data's {len(ids):,} are in {source}. The data "
-            f"has {listing(np.array(ids, object)[~found], 3)}; the sheet's column {key!r} has "
-            f"{listing(sheet[key].drop(sheet.index[rows[found]]).dropna(), 3)}. Give the sheet a column of the "
+            f"The sample ids do not match: {found.sum():,} of the data's {len(ids):,} are in {source}. "
+            f"The data has {listing(np.array(ids, object)[~found], 3)}; the sheet's column {key!r} has "
+            f"{listing(sheet[key].drop(sheet.index[rows[found]]).dropna(), 3)}. "
+            "Give the sheet a column of the "
             "data's sample ids, or set --samples-in if the table is read the wrong way round."
         )
     if key in np.array(ids, object)[~found]:

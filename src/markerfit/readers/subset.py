@@ -23,7 +23,8 @@ def parse_rule(rule: str) -> tuple[str, str, re.Pattern[str]]:
     found = re.fullmatch(r"\s*([^=]+?)\s*=([^:]+):(.+)", rule, re.DOTALL)
     if not found:
         raise InputError(
-            f"--derive {rule!r} is not a rule. Write NAME=COLUMN:PATTERN, as in 'class=title:patient|control'."
+            f"--derive {rule!r} is not a rule. Write NAME=COLUMN:PATTERN, "
+            "as in 'class=title:patient|control'."
         )
     try:
         return found[1], found[2].strip(), re.compile(found[3], re.IGNORECASE)

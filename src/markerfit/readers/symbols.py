@@ -9,10 +9,10 @@ from markerfit.cohort import name_key
 from markerfit.preprocess.collapse import SYMBOL_SEPARATOR
 from markerfit.readers.names import MISSING, clean
 
-# In order of preference. Those after "genename" can hold other things.
+# In order of preference.
 SYMBOL_COLUMNS = (
-    "genesymbol", "symbol", "hgncsymbol", "mgisymbol", "hugosymbol", "genesymbols", "symbols", "geneassignment",
-    "externalgenename", "ilmngene", "genename",
+    "genesymbol", "symbol", "hgncsymbol", "mgisymbol", "hugosymbol", "genesymbols", "symbols",
+    "geneassignment", "externalgenename", "ilmngene", "genename",
 )  # fmt: skip
 NO_SYMBOL = {*MISSING, "---", "--", "-", "--Control", "EMPTY"}
 

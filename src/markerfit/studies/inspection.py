@@ -28,7 +28,7 @@ LAST_RESORT = re.compile(r"^(sex|gender|race|ethnicity|title|source|description)
 
 @dataclass(frozen=True)
 class Inspection:
-    """``facts`` and ``columns`` are tables to show. ``options`` are those for ``train``, if there is a label."""
+    """``facts`` and ``columns`` are tables to show. ``options`` are for ``train``, if there is a label."""
 
     facts: pd.DataFrame
     columns: pd.DataFrame

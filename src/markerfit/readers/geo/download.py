@@ -115,8 +115,8 @@ def _download(url: str, path: Path) -> Path:
         except _Failure as failure:
             if wait is None:
                 raise InputError(
-                    f"Could not download {path.name}: {failure}. Check the accession (a private one cannot be "
-                    f"fetched), or download {url} in a browser and give the file in its place."
+                    f"Could not download {path.name}: {failure}. Check the accession (a private one cannot "
+                    f"be fetched), or download {url} in a browser and give the file in its place."
                 ) from failure
             announce(f"Downloading {path.name} failed ({failure}); trying again.")
             time.sleep(min(max(wait, failure.wait), MAX_WAIT))

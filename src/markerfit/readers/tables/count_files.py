@@ -72,7 +72,8 @@ def _counts(path: Path, hints: Hints) -> pd.Series:
         expression = read_delimited(text, replace(hints, samples_in="columns")).expression
     if len(expression) != 1:
         raise InputError(
-            f"{path} has {counted(len(expression), 'column')} of values, and a folder needs one in each file. "
+            f"{path} has {counted(len(expression), 'column')} of values, "
+            "and a folder needs one in each file. "
             "Give that file itself as DATA, or name the other columns with --not-values."
         )
     return average_repeats(expression).iloc[0]

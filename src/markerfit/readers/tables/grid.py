@@ -142,8 +142,8 @@ def _checked(rows: pa.ListArray, layout: Layout, source: str) -> pa.ListArray:
             keep[position] = False
         elif len(row) < width or any(map(str.strip, row[width:].to_pylist())):
             raise InputError(
-                f"In {source}, the row that starts with {first[:60]!r} has {counted(len(row), 'cell')} and the "
-                f"header has {width:,}. "
+                f"In {source}, the row that starts with {first[:60]!r} has {counted(len(row), 'cell')} and "
+                f"the header has {width:,}. "
                 + (
                     "The file may be cut off; otherwise give the row a cell for every column."
                     if len(row) < width

@@ -60,8 +60,8 @@ def read_workbook(path: Path) -> dict[str, Worksheet]:
         RuntimeError,
     ) as error:
         raise InputError(
-            f"{path} is not a workbook that can be read ({error}). It may be cut off, protected by a password, "
-            "or a zip of other files: save it again as xlsx or CSV, or unpack it."
+            f"{path} is not a workbook that can be read ({error}). It may be cut off, "
+            "protected by a password, or a zip of other files: save it again as xlsx or CSV, or unpack it."
         ) from error
     sheets = {name: sheet for name, sheet in sheets.items() if len(sheet)}
     if not sheets:
@@ -70,7 +70,7 @@ def read_workbook(path: Path) -> dict[str, Worksheet]:
 
 
 def _rows(sheet: CalamineSheet) -> list[list[Any]]:
-    """The cells. Text merged over several samples applies to each; a title merged across the page does not."""
+    """The cells. Text merged over several samples applies to each; a merged title does not."""
     rows: list[list[Any]] = sheet.to_python(preserve_errors=True)
     top, left = sheet.start or (0, 0)
     for (first_row, first_column), (last_row, last_column) in sheet.merged_cell_ranges or ():
@@ -99,7 +99,8 @@ def _refuse_oversized(path: Path) -> None:
                 too_large |= _area(part) > MAX_CELLS
     if too_large:
         raise InputError(
-            f"{path} is past the limit for a workbook ({MAX_CELLS:,} cells a worksheet, {MAX_UNPACKED >> 30} GiB "
+            f"{path} is past the limit for a workbook ({MAX_CELLS:,} cells a worksheet, "
+            f"{MAX_UNPACKED >> 30} GiB "
             "unpacked). Delete stray cells far from the table, or save the table as CSV."
         )
 
