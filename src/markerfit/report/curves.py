@@ -40,21 +40,46 @@ def scored_classes(outcomes: Outcomes) -> list[int]:
     return present if outcomes.positive is None else [outcomes.positive]
 
 
-def class_curves(outcomes: Outcomes, trace: Tracer, worth: float | None = None) -> np.ndarray:
-    """Scored classes x draws x GRID: the cohort itself and, given a subject's ``worth``, its bootstrap."""
-    weights = np.ones((1, len(outcomes.truth)))
-    if worth is not None:
-        weights = np.vstack([weights, subject_weights(outcomes.subjects, _DRAWS, 0, worth)])
-    by_sample = np.ascontiguousarray(weights.T)
-    counts = (
-        _positives(outcomes.probabilities[:, :, code], outcomes.truth == code, by_sample)
-        for code in scored_classes(outcomes)
-    )
-    return np.array([list(map(trace, false, true)) for false, true in counts])
+def class_curves(outcomes: Outcomes, trace: Tracer) -> np.ndarray:
+    """Scored classes x GRID."""
+    once = np.ones((len(outcomes.truth), 1))
+    counts = (_positives(outcomes, code, once) for code in scored_classes(outcomes))
+    return np.array([trace(false[0], true[0]) for false, true in counts])
 
 
-def _positives(scores: np.ndarray, is_class: np.ndarray, weights: np.ndarray) -> list[np.ndarray]:
+def mean_band(outcomes: Outcomes, trace: Tracer, worth: float) -> dict[str, np.ndarray]:
+    """A 95% band for the mean of the classes' curves, by the bootstrap that the metrics use.
+
+    As there, each bound counts one imaginary subject against itself, so a perfect curve still has a band.
+    """
+    rng, codes = np.random.default_rng(0), scored_classes(outcomes)
+    weights = np.ascontiguousarray(subject_weights(outcomes.subjects, _DRAWS, rng, worth).T)
+    calls_a_subject = outcomes.called.size / len(np.unique(outcomes.subjects))
+    worst, best = np.zeros((2, _DRAWS, len(GRID)))
+    for code in codes:
+        false, true = _positives(outcomes, code, weights)
+        control, case = calls_a_subject * rng.standard_gamma(1 / max(2, len(codes)), (2, _DRAWS, 1))
+        worst += list(map(trace, _first(false, control), _last(true, case)))
+        best += list(map(trace, _last(false, control), _first(true, case)))
+    return {
+        "low": np.quantile(worst, 0.025, 0) / len(codes),
+        "high": np.quantile(best, 0.975, 0) / len(codes),
+    }
+
+
+def _first(counts: np.ndarray, weight: np.ndarray) -> np.ndarray:
+    """The running counts with one more sample, which outscores all the others."""
+    return np.hstack([counts[:, :1], counts + weight, counts[:, -1:] + weight])
+
+
+def _last(counts: np.ndarray, weight: np.ndarray) -> np.ndarray:
+    """The running counts with one more sample, which all the others outscore."""
+    return np.hstack([counts[:, :1], counts, counts[:, -1:] + weight])
+
+
+def _positives(outcomes: Outcomes, code: int, weights: np.ndarray) -> list[np.ndarray]:
     """False and true positives, draws x thresholds, starting from a threshold that no sample reaches."""
+    scores, is_class = outcomes.probabilities[:, :, code], outcomes.truth == code
     distinct, rank = np.unique(-scores.ravel(), return_inverse=True)
     steps = min(len(distinct), _MOST_THRESHOLDS)
     places = (1 + rank * steps // len(distinct), np.tile(np.arange(len(is_class)), len(scores)))
@@ -64,13 +89,6 @@ def _positives(scores: np.ndarray, is_class: np.ndarray, weights: np.ndarray) ->
         .T
         for side in (1.0 - is_class, 1.0 * is_class)
     ]
-
-
-def mean_with_band(curves: np.ndarray) -> dict[str, np.ndarray]:
-    """The mean over classes, with the middle 95% of its resamples."""
-    means = curves.mean(axis=0)
-    low, high = np.quantile(means, [0.025, 0.975], axis=0)
-    return {"value": means[0], "low": low, "high": high}
 
 
 def calibration_table(outcomes: Outcomes) -> pd.DataFrame:

@@ -14,7 +14,7 @@ from markerfit.report.charts import calls, cohort, discrimination, genes, rivals
 from markerfit.report.charts.chart import Chart, UnsuitedError
 from markerfit.report.runs import CompareRun, Run, TrainRun, ValidateRun
 from markerfit.report.tables import Table
-from markerfit.report.verdict import main_result
+from markerfit.report.verdict import main_result, verdict
 from markerfit.validation.results import Scored
 
 
@@ -143,13 +143,16 @@ def _signature_lead(run: TrainRun | ValidateRun) -> str:
         lead += f", with half of its weight on {half:,}"
     if len(model.genes) > len(model.columns):
         lead += f", and reads {len(model.genes):,} to normalise a sample"
+    lead += "."
     evaluation = run.evaluation if isinstance(run, TrainRun) else None
-    if evaluation is None or np.isnan(evaluation.stability):
-        return f"{lead}."
-    return (
-        f"{lead}. The stability of the choice is {evaluation.stability:.2f}, where 1 means the same genes in "
-        "every fold and 0 means no more agreement than by chance."
-    )
+    if evaluation is not None and not np.isnan(evaluation.stability):
+        lead += (
+            f" The stability of its choice is {evaluation.stability:.2f}, where 1 means the same genes in "
+            "every fold and 0 means no more agreement than by chance."
+        )
+    if evaluation is not None and verdict(run).level == "poor":
+        lead += " As the classifier is not clearly better than chance, these genes may be noise."
+    return lead
 
 
 def _search(run: TrainRun) -> Section:

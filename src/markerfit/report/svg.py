@@ -68,9 +68,8 @@ def render(chart: Chart, name: str) -> str:
 
 def _margins(ax: Axes) -> tuple[float, float, float, float]:
     """Inches left, right, below and above, from the lengths of the labels: a layout pass would draw twice."""
-    rows, columns = ax.get_yticklabels(), ax.get_xticklabels()
-    lines = [line for label in rows for line in label.get_text().split("\n")]
-    left = max(2.4, *map(ems, lines)) + (2.5 if ax.get_ylabel() else 1.2)
+    rows, columns = ax.get_yticklabels(which="both"), ax.get_xticklabels()
+    left = max(2.4, *(ems(label.get_text()) for label in rows)) + (2.5 if ax.get_ylabel() else 1.2)
     slanted = [0.71 * ems(label.get_text()) for label in columns if label.get_rotation()]
     left = max(left, slanted[0] if slanted else 0)
     bottom = max([1.2, *slanted]) + (2.7 if ax.get_xlabel() else 1.2)

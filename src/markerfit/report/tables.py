@@ -215,6 +215,7 @@ def member_table(run: TrainRun) -> Table | None:
     fate = np.select([frame["kept"], frame["survived"]], ["kept", "survived"], "dropped")
     frame = frame.drop(columns=["survived", "kept"]).round({"seconds": 3})
     frame.insert(1, "fate", fate)
+    frame["setting"] = frame.pop("setting")  # The widest column goes last.
     frame.columns = [METRIC_NAMES.get(name, name.capitalize()) for name in frame.columns]
     return _table("members", "Every member", "All scores here are selection scores.", frame, "members.tsv")
 

@@ -14,7 +14,7 @@ from markerfit.errors import InputError
 
 # Okabe and Ito's colours, less the yellow that fades on white. Markers and dashes tell further groups apart.
 BLUE, VERMILION, GREEN, PURPLE, ORANGE, SKY = "#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9"
-INK, GREY, FAINT = "#22272E", "#7A828C", "#E3E6EA"
+INK, SLATE, GREY, FAINT = "#22272E", "#59626D", "#7A828C", "#E3E6EA"
 COLOURS = (BLUE, VERMILION, GREEN, PURPLE, ORANGE, SKY, INK)
 MARKERS = "o^sDvPX<>p*h"
 MOST_GROUPS = len(MARKERS)
@@ -91,11 +91,12 @@ def short_labels(names: Iterable[object], room: float = 13) -> list[str]:
 def name_rows(ax: Axes, names: Iterable[object], room: float = 13, below: Sequence[object] = ()) -> None:
     """Label the rows 0, 1, ... from the top, with a second line from ``below`` if it is given."""
     labels = short_labels(names, room)
-    if below:
-        labels = [f"{label}\n{second}" for label, second in zip(labels, below, strict=True)]
-    ax.set_yticks(range(len(labels)), labels, **AS_TEXT)
+    ax.set_yticks(range(len(labels)), labels, va="bottom" if below else "center_baseline", **AS_TEXT)
+    if below:  # As minor ticks, since SVG cannot keep the lines of one label flush right.
+        ax.yaxis.remove_overlapping_locs = False
+        ax.set_yticks(range(len(below)), list(map(str, below)), minor=True, va="top", color=SLATE)
     ax.set_ylim(len(labels) - 0.5, -0.5)
-    ax.tick_params(axis="y", length=0)
+    ax.tick_params(axis="y", which="both", length=0, pad=3.5)
 
 
 def name_columns(ax: Axes, places: Iterable[float], names: Iterable[object], upright_within: float) -> None:

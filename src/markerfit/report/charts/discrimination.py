@@ -68,24 +68,21 @@ def _curve_table(result: Scored | Comparison, trace: curves.Tracer) -> tuple[pd.
         raise UnsuitedError("A curve needs scored samples of at least two classes.")
     if isinstance(result, Comparison):
         lines = [
-            {"curve": name, "value": curves.class_curves(one.outcomes, trace)[:, 0].mean(0)}
+            {"curve": name, "value": curves.class_curves(one.outcomes, trace).mean(axis=0)}
             for name, one in result.evaluations.items()
         ]
         remark = "each line is a method" + (", averaged over the classes" if len(codes) > 1 else "")
     else:
-        traced = curves.class_curves(
-            outcomes, trace, CROSS_VALIDATED if isinstance(result, Evaluation) else INDEPENDENT
-        )
+        traced = curves.class_curves(outcomes, trace)
         lines = [
-            {"curve": outcomes.classes[code], "value": one[0]}
-            for code, one in zip(codes, traced, strict=True)
+            {"curve": outcomes.classes[code], "value": one} for code, one in zip(codes, traced, strict=True)
         ]
-        if len(codes) == 1:
-            lines[0] |= curves.mean_with_band(traced)
-            remark = "the band is the 95% interval"
-        else:
-            lines.append({"curve": _MEAN, **curves.mean_with_band(traced)})
+        remark = "the band is the 95% interval"
+        if len(codes) > 1:
+            lines.append({"curve": _MEAN, "value": traced.mean(axis=0)})
             remark = "thin lines are each class against the rest, and the band is their mean's 95% interval"
+        worth = CROSS_VALIDATED if isinstance(result, Evaluation) else INDEPENDENT
+        lines[-1] |= curves.mean_band(outcomes, trace, worth)
     frames = [pd.DataFrame({"curve": line["curve"], "x": curves.GRID} | line) for line in lines]
     return pd.concat(frames, ignore_index=True), remark
 

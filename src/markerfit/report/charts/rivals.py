@@ -138,7 +138,10 @@ def permutation_null(test: PermutationTest) -> Chart:
         ax.locator_params(axis="y", nbins=4, integer=True)
         label_axes(ax, "Cross-validated MCC", "Permutations")
 
-    guide = "The signal is real if the true labels' line stands to the right of nearly all the shuffled ones."
+    guide = (
+        "Luck is an unlikely cause if the true labels' line is right of nearly all the shuffled ones; "
+        "each is one split, so the line need not equal the estimate."
+    )
     return Chart("Permutation test", guide, table, draw)
 
 

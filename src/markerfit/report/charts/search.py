@@ -59,7 +59,13 @@ def growth(classifier: Any, metric: str = "rho") -> Chart:
             kept = steps["kept"].to_numpy(bool)
             if kept.any():
                 held = steps[metric].where(kept).ffill()
-                marks = {"marker": "o", "markersize": 2.6, "markevery": kept.tolist(), "mew": 0}
+                marks = {
+                    "marker": "o",
+                    "markersize": 2.6,
+                    "markevery": kept.tolist(),
+                    "mew": 0,
+                    "lw": 1.3 if number else 3,
+                }
                 entries.append(
                     (ax.plot(steps["step"], held, color=colour(number), ls=dashes, **marks)[0], name)
                 )
@@ -84,7 +90,7 @@ def _search_table(classifier: Any, name: str) -> pd.DataFrame:
     table = getattr(classifier, name, None)
     if table is None or table.empty:
         raise UnsuitedError(f"This figure needs a fitted ITOClassifier that has {name}.")
-    return table
+    return table.assign(kind="selection score")
 
 
 def _score_axes(ax: Axes, x: str, y: str) -> None:

@@ -1,0 +1,228 @@
+import html
+import re
+import subprocess
+import sys
+import tracemalloc
+from dataclasses import replace
+from xml.etree import ElementTree
+
+import matplotlib
+import numpy as np
+import pandas as pd
+import pytest
+
+import markerfit
+from markerfit.model.genes import GeneSet
+from markerfit.report.charts import cohort
+from markerfit.report.page import write_report
+from markerfit.report.prose import methods_paragraph
+from markerfit.report.runs import TrainRun
+from markerfit.report.tripod import checklist
+from tests.support.reports import AWKWARD_CLASSES, AWKWARD_GENES, AWKWARD_SAMPLE, outcomes, validate_run
+
+CALLS = {"roc", "precision_recall", "confusion", "probabilities", "calibration"}
+SEARCH = {"members_quick", "members_tuned", "growth"}
+CHECKS = {"forest", "pca_class", "pca_batch"}
+BY_FOLD = {f"fold_{name}" for name in ("mcc", "accuracy", "tpr", "tnr", "n_genes", "times")}
+FIGURES = {
+    "plain": CALLS | SEARCH | CHECKS | {"decision_curve", "permutation", "heat_map", "selection_frequency"},
+    "train": CALLS | SEARCH | CHECKS | {"heat_map", "selection_frequency"},
+    "validate": CALLS | CHECKS | {"heat_map", "gene_shift"},
+    "compare": CHECKS | BY_FOLD | {"roc", "differences"},
+}
+
+
+def figures(page):
+    return {path.stem for path in (page.parent / "figures").glob("*.svg")}
+
+
+def texts(svg):
+    return {element.text for element in ElementTree.parse(svg).iter("{http://www.w3.org/2000/svg}text")}
+
+
+def words(page):
+    return html.unescape(re.sub(r"<[^>]*>", " ", page.read_text("utf-8")))
+
+
+@pytest.mark.parametrize("kind", FIGURES)
+def test_each_figure_is_in_the_page_and_saved_with_its_numbers(pages, kind):
+    page, folder = pages[kind].read_text("utf-8"), pages[kind].parent / "figures"
+    assert figures(pages[kind]) == FIGURES[kind] == set(re.findall(r'<figure id="figure-(\w+)', page))
+    for name in FIGURES[kind]:
+        assert texts(folder / f"{name}.svg")
+        assert len(pd.read_csv(folder / f"{name}.tsv", sep="\t"))
+    ids = re.findall(r'<\w+ [^>]*?\bid="([^"]+)"', page)
+    assert len(ids) == len(set(ids))
+
+
+def test_awkward_names_stay_text_in_figures_and_tables(pages):
+    folder = pages["train"].parent / "figures"
+    assert {"=癌症 Ж", "_hidden"} <= texts(folder / "pca_class.svg")
+    assert {"_b", "$b$"} <= texts(folder / "pca_batch.svg")
+    assert {*AWKWARD_CLASSES, "$x^$", "=1+1", "_gene", "基因", "a b", "</svg>"} <= texts(
+        folder / "heat_map.svg"
+    )
+    assert "_$ridge$" in texts(pages["compare"].parent / "figures" / "roc.svg")
+    heat_map = pd.read_csv(folder / "heat_map.tsv", sep="\t")
+    assert {"'=1+1", AWKWARD_GENES[0]} <= set(heat_map.columns)
+    assert f"'{AWKWARD_SAMPLE}" in set(heat_map["sample"])
+    for path in folder.glob("*.tsv"):
+        assert not re.search(r'(^|\t)"?=', path.read_text("utf-8"), re.MULTILINE)
+
+
+def test_the_record_of_the_run(pages):
+    text = words(pages["plain"])
+    assert "markerfit train 'a b.tsv' --label label" in text
+    assert f"{'ab12' * 16}  a b.tsv" in text
+    assert "9.8.7" in text
+    assert "and 489 others" in text
+    assert text.count("A decision.") == 1
+
+
+def test_selection_scores_are_marked_beside_the_nested_estimate(plain_run, pages):
+    text = words(pages["plain"])
+    assert f"The figure to report is the nested estimate, MCC {plain_run.evaluation.metrics['mcc']}" in text
+    for name in SEARCH:
+        assert any(
+            "Selection score" in label for label in texts(pages["plain"].parent / f"figures/{name}.svg")
+        )
+
+
+def test_the_methods_say_what_ran_and_nothing_else(plain_run, panel_run):
+    full = methods_paragraph(plain_run)
+    bare = methods_paragraph(
+        replace(plain_run, evaluation=None, permutation=None, baselines=(), batch_audit=None)
+    )
+    for phrase in (
+        "2 repeats of stratified 3-fold",
+        "3 permutations",
+        "300 random genes",
+        "held out in turn",
+    ):
+        assert phrase in full
+        assert phrase not in bare
+    assert "was not estimated" in bare
+    assert f"kept {plain_run.classifier.members_['kept'].sum()}." in full
+    assert "panel of 5 genes" in methods_paragraph(panel_run)
+
+
+@pytest.mark.parametrize(
+    ("settings", "phrase"),
+    [
+        ({}, "its share of the training samples"),
+        ({"target_sensitivity": 0.9}, "to meet a target"),
+        ({"normalize": "none"}, "not normalised"),
+        ({"genes": ["g0", "g1", "g10"]}, "only from a prior list"),
+        ({"batch_correction": "combat"}, "corrected by ComBat"),
+    ],
+)
+def test_the_methods_follow_the_settings(plain_run, settings, phrase):
+    rows = (plain_run.labels == "class0") | (np.arange(48) < 20)
+    X, y = plain_run.expression[rows], plain_run.labels[rows]
+    classifier = markerfit.ITOClassifier("ridge", n_jobs=1, **settings).fit(
+        X, y, batches=plain_run.batches[rows]
+    )
+    run = TrainRun(name="", expression=X, labels=y, model=classifier.model_, classifier=classifier)
+    assert phrase in methods_paragraph(run)
+
+
+def test_the_checklist_leaves_open_what_did_not_run(plain_run, awkward_runs):
+    def answers(run):
+        return {item.number: item.answer for item in checklist(run)}
+
+    full, bare = answers(plain_run), answers(replace(plain_run, evaluation=None, batch_audit=None))
+    external = answers(awkward_runs["validate"])
+    assert len(full | external) == 52
+    assert str(plain_run.evaluation.metrics["mcc"]) in full["23a"]
+    assert full["23b"]
+    assert not any([bare["23a"], bare["23b"], bare["12e"], full["17"], full["5a"], external["10"]])
+    assert ("12c" in full, "12g" in full, "12c" in external, "12g" in external) == (True, False, False, True)
+
+
+def test_an_interrupted_run_has_a_report(plain_run, tmp_path):
+    run = TrainRun(
+        name="cut", expression=plain_run.expression, labels=plain_run.labels, model=plain_run.model
+    )
+    page = write_report(run, tmp_path)
+    assert figures(page) == {"pca_class", "heat_map"}
+    assert "Whether the classifier works is not known." in words(page)
+
+
+def test_training_samples_stay_out_of_a_validations_heat_map(awkward_runs, tmp_path):
+    run = awkward_runs["validate"]
+    seen = tuple(run.labels.index[5:9])
+    write_report(replace(run, validation=replace(run.validation, seen=seen)), tmp_path)
+    shown = pd.read_csv(tmp_path / "figures" / "heat_map.tsv", sep="\t")["sample"]
+    assert len(shown) == len(run.labels) - 4
+    assert not shown.isin(seen).any()
+
+
+def test_a_panel_shows_its_sizes_and_formula(panel_run, tmp_path):
+    page = write_report(panel_run, tmp_path)
+    assert "panel_size" in figures(page)
+    assert panel_run.model.formula() in words(page)
+
+
+def test_a_cohort_of_one_class_and_one_sample_has_no_curves(plain_run, tmp_path):
+    run = validate_run(outcomes().take([1]), plain_run.model, plain_run.expression[1:2])
+    assert not figures(write_report(run, tmp_path)) & {
+        "roc",
+        "precision_recall",
+        "decision_curve",
+        "pca_class",
+    }
+
+
+def widened(model, names):
+    """The model's description, as if all these genes were in its signature."""
+    count = len(names)
+    per_gene = {
+        name: np.resize(part, count)
+        for name, part in vars(model).items()
+        if isinstance(part, np.ndarray) and part.shape == model.columns.shape
+    }
+    return replace(
+        model, **per_gene | {"genes": GeneSet(count, None, tuple(names)), "columns": np.arange(count)}
+    )
+
+
+def test_ten_thousand_samples_and_thousands_of_genes_fit_in_three_megabytes(plain_run, tmp_path):
+    made = outcomes(10_000)
+    made = replace(made, samples=np.char.add("a-rather-long-sample-name-from-the-biobank-", made.samples))
+    X = pd.DataFrame(np.random.default_rng(0).normal(8, 1, (10_000, 300)), made.samples).add_prefix("g")
+    model = widened(plain_run.model, [f"g{i}" for i in range(20_000)])
+    batches = pd.Series(np.arange(10_000) % 400, X.index)
+    page = write_report(validate_run(made, model, X, batches=batches), tmp_path)
+    assert page.stat().st_size < 2_500_000
+    assert "3,000 of 20,000 rows" in words(page)
+    assert sum(text.endswith(" others") for text in texts(tmp_path / "figures" / "pca_batch.svg")) == 1
+
+
+def test_a_wide_matrix_is_not_copied(plain_run):
+    names = [f"g{i}" for i in range(250_000)]
+    row = np.random.default_rng(0).normal(8, 1, len(names) + 200)
+    X = pd.DataFrame(
+        np.lib.stride_tricks.sliding_window_view(row, len(names))[:200], columns=names, copy=False
+    )
+    model, y = widened(plain_run.model, names), np.arange(200) % 2
+    tracemalloc.start()
+    cohort.project(X, y), cohort.heat_map(model, X, y)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 2 * X.size  # A quarter of the bytes of a copy.
+
+
+def test_the_report_neither_follows_nor_changes_matplotlib_settings(plain_run, pages, tmp_path):
+    with matplotlib.rc_context({"font.size": 30, "text.usetex": True, "axes.facecolor": "black"}):
+        before = matplotlib.rcParams.copy()
+        page = write_report(plain_run, tmp_path)
+        assert dict.__eq__(matplotlib.rcParams, before)
+    assert page.read_bytes() == pages["plain"].read_bytes()
+
+
+def test_the_verdict_needs_no_plotting_and_the_page_no_pyplot():
+    code = (
+        "import sys, markerfit.report.verdict; assert 'matplotlib' not in sys.modules;"
+        "import markerfit.report.page, markerfit.plots; assert 'matplotlib.pyplot' not in sys.modules"
+    )
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
