@@ -9,11 +9,11 @@ import pandas as pd
 from benchmarks.harness import MARKERFIT, main, run_process, run_r, simulated_cohort, write_cohort
 from markerfit.validation.splits import stratified_folds
 
-# One outer fold of the 15 and the final fit are timed; reading the file is not counted against the peer.
+# One outer fold of the 20 and the final fit are timed; reading the file is not counted against the peer.
 NESTED_GLMNET = """
 fit <- function(rows) system.time(cv.glmnet(x[rows, ], y[rows], family = "binomial", alpha = 0.2))[[3]]
 whole <- fit(fold >= 0)
-cat(whole + 15 * fit(fold != 0))
+cat(whole + 20 * fit(fold != 0))
 """
 
 
@@ -51,7 +51,7 @@ def run(quick):
         {"command": name, "seconds": s, "times `import pandas`": s / pandas} for name, s in seconds.items()
     ]
     yield "Commands", pd.DataFrame(rows)
-    if peer := run_r("glmnet", NESTED_GLMNET, x=x, y=y, fold=stratified_folds(y, None, 5, 0)):
+    if peer := run_r("glmnet", NESTED_GLMNET, x=x, y=y, fold=stratified_folds(y, None, 10, 0)):
         ours = seconds[f"train, {n} x {p:,} gzipped"]
         row = {"train (s)": ours, "nested cv.glmnet (s)": float(peer), "times faster": float(peer) / ours}
         yield "Training with the estimate and the report", pd.DataFrame([row])

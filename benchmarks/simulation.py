@@ -82,11 +82,11 @@ def true_scores(fitted, scenario, rng):
     }
 
 
-def replicate(classifier, scenario, number, **options):
+def replicate(classifier, scenario, number):
     """One cohort's estimate, against the true score of the model fitted on all of it."""
     rng = np.random.default_rng((SCENARIOS.index(scenario), number))
     x, y, subjects = draw(scenario, rng)
-    metrics = mf.evaluate(classifier, x, y, subjects, random_state=number, **options).metrics
+    metrics = mf.evaluate(classifier, x, y, subjects, random_state=number).metrics
     truth = true_scores(clone(classifier).fit(x, y, subjects), scenario, rng)
     return {
         **vars(scenario),
@@ -97,10 +97,10 @@ def replicate(classifier, scenario, number, **options):
     }
 
 
-def estimate_table(classifier, scenarios, replicates, folds=5, repeats=3):
+def estimate_table(classifier, scenarios, replicates):
     """Means over all cohorts, then over those with each setting."""
     cases = product(scenarios, range(replicates))
-    runs = pd.DataFrame([replicate(classifier, *case, folds=folds, repeats=repeats) for case in cases])
+    runs = pd.DataFrame([replicate(classifier, *case) for case in cases])
     parts = {"all": runs}
     for setting, wording in {"samples": "{} samples", "signal": "signal: {}", "design": "{}"}.items():
         if runs[setting].nunique() > 1:
@@ -130,9 +130,7 @@ def level_table(classifier, tests):
 def run(quick):
     scenarios = SCENARIOS[:9:4] if quick else SCENARIOS
     ito, cheap = mf.ITOClassifier(n_jobs=1), TopGeneCentroids()
-    yield "The estimate of ITOClassifier, 3 x 5 folds", estimate_table(ito, scenarios, 1 if quick else 14)
-    weak = [one for one in scenarios if one.signal == "weak"]
-    yield "The same with weak signal, 2 x 10 folds", estimate_table(ito, weak, 1 if quick else 14, 10, 2)
+    yield "The estimate of ITOClassifier", estimate_table(ito, scenarios, 1 if quick else 20)
     yield "The permutation test of ITOClassifier, without signal", level_table(ito, 1 if quick else 20)
     yield "The same for a t filter with diagonal LDA, more often", level_table(cheap, 2 if quick else 300)
 

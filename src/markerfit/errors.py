@@ -1,6 +1,8 @@
 """The one error that users are meant to see, and help with wording it."""
 
 from collections.abc import Iterable
+from numbers import Integral, Real
+from typing import Any
 
 
 class InputError(ValueError):
@@ -24,3 +26,12 @@ def require_choice(name: str, value: object, choices: Iterable[object]) -> None:
     choices = list(choices)
     if value not in choices:
         raise InputError(f"{name} cannot be {value!r}. Choose one of {listing(choices, len(choices))}.")
+
+
+def require_range(name: str, value: Any, low: float, high: float | None = None, whole: bool = False) -> None:
+    """Refuse a value that is not a number, or with ``whole`` an integer, from ``low`` to ``high``."""
+    is_number = isinstance(value, Integral if whole else Real)
+    if is_number and low <= value and (high is None or value <= high):
+        return
+    span = f"of {low:g} or more" if high is None else f"from {low:g} to {high:g}"
+    raise InputError(f"{name} cannot be {value!r}. Give a {'whole ' * whole}number {span}.")

@@ -29,7 +29,7 @@ def test_methods_share_folds_and_differ_by_their_paired_scores(evaluation):
     assert gain["low"] > 0.5
     assert gain["value"] == pytest.approx(evaluation.metrics["mcc"].value)
     assert "cannot tell it from 't" in result.notes[-1].text
-    assert result.folds.groupby("method").size().tolist() == [10, 10, 10]
+    assert result.folds.groupby("method").size().tolist() == [20, 20, 20]
     assert json.loads(json.dumps(result.to_dict(), allow_nan=False))["best"] in ("ten", "twelve")
     assert "guess" in repr(result)
 

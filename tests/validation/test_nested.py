@@ -31,7 +31,7 @@ def test_a_pipeline_scores_as_in_scikit_learn():
         areas.append(roc_auc_score(Y, expected[:, 1]))
     assert result.metrics["mcc"].value == pytest.approx(np.mean(scores))
     assert result.metrics["auc"].value == pytest.approx(np.mean(areas))
-    last = folds == 4
+    last = folds == 9
     assert result.folds["tpr"].iloc[-1] == recall_score(Y[last] == "class1", expected[last, 1] > 0.5)
     chosen = pipeline.fit(X[~last], Y[~last])[:-1].get_feature_names_out()
     assert list(result.signatures[-1]) == list(chosen)
@@ -56,7 +56,7 @@ def test_subjects_batches_and_covariates_reach_each_fit(fits):
     subjects = pd.Series(np.arange(40) // 2, X.index)
     clinical = pd.DataFrame({"age": np.arange(40)}, X.index)
     evaluate(Recording(), X, Y[::-1], subjects[::-1], batches=X.index, covariates=clinical[::-1], repeats=1)
-    assert len(fits) == 5
+    assert len(fits) == 10
     for fit in fits:
         ids = fit["X"].index
         assert list(fit["y"]) == list(Y[ids])
@@ -107,7 +107,7 @@ def test_refit_sees_only_training_rows_and_its_matrix_is_used(fits):
     evaluate(Recording(), X, Y, repeats=1, refit=refit)
     for rows, fit in zip(seen, fits, strict=True):
         assert list(fit["X"].index) == list(X.index[rows])
-        assert len(rows) == 32
+        assert len(rows) == 36
         np.testing.assert_allclose(fit["X"].mean(), 0, atol=1e-9)
 
 

@@ -9,13 +9,12 @@ import pandas as pd
 from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import StandardScaler
 
-from markerfit.errors import InputError, counted
+from markerfit.errors import InputError, counted, require_range
 from markerfit.preprocess.alignment import aligned
 from markerfit.preprocess.covariates import Covariates
 from markerfit.preprocess.matrix import values_and_names
 from markerfit.runtime.events import Note
 from markerfit.runtime.threads import thread_map
-from markerfit.validation.design import require_count
 from markerfit.validation.folds import Split, by_repeat, resources, seed_from, splits_of
 from markerfit.validation.genes import normalised
 from markerfit.validation.intervals import CROSS_VALIDATED, estimate, paired_difference
@@ -50,7 +49,7 @@ def random_gene_baseline(
     """
     seed, values = seed_from(random_state), values_and_names(_in_order(X, "X", evaluation))[0]
     n_genes = max(1, int(evaluation.folds["n_genes"].median())) if n_genes is None else n_genes
-    require_count("n_genes", n_genes, 1)
+    require_range("n_genes", n_genes, 1, whole=True)
     size = min(n_genes, MAX_RANDOM_GENES, values.shape[1])
     n_sets = min(MAX_SETS_A_REPEAT, MAX_RANDOM_GENES // size)  # Large sets all score much the same.
 

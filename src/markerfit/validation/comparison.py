@@ -9,7 +9,7 @@ import pandas as pd
 from markerfit.errors import InputError, listing
 from markerfit.runtime.checkpoints import Folder
 from markerfit.runtime.events import Note
-from markerfit.validation.design import Refit, assign_folds, make_design
+from markerfit.validation.design import FOLDS, REPEATS, Refit, assign_folds, make_design
 from markerfit.validation.estimators import own_positive
 from markerfit.validation.folds import Trial, resources, seed_from
 from markerfit.validation.intervals import PAIRED_METRICS, check_prevalence, long_table, paired_difference
@@ -25,8 +25,8 @@ def compare(
     *,
     batches: Any = None,
     covariates: Any = None,
-    folds: Any = 5,
-    repeats: int = 3,
+    folds: Any = FOLDS,
+    repeats: int = REPEATS,
     positive: Any = None,
     prevalence: float | None = None,
     refit: Refit | None = None,

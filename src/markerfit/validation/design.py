@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -10,7 +9,7 @@ import pandas as pd
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from markerfit.errors import InputError, counted, listing
+from markerfit.errors import InputError, counted, listing, require_range
 from markerfit.model.labels import positive_code
 from markerfit.preprocess.alignment import aligned, sample_ids
 from markerfit.preprocess.matrix import values_and_names
@@ -25,6 +24,8 @@ from markerfit.validation.splits import class_counts, leave_one_out, stratified_
 Refit = Callable[[np.ndarray], Any]
 # One to hold out, and two for the classifier's own inner folds.
 MIN_SUBJECTS = 3
+# With five folds, training on four fifths of a small cohort understates MCC by about 0.04 on weak signal.
+FOLDS, REPEATS = 10, 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,12 +104,6 @@ def duplicates_note(pairs: list[tuple[int, int]], samples: np.ndarray, labels: n
     return Note(text, "caution")
 
 
-def require_count(name: str, value: Any, least: int) -> None:
-    """Refuse a setting that is not a whole number of at least ``least``."""
-    if not isinstance(value, Integral) or int(value) < least:
-        raise InputError(f"{name} cannot be {value!r}. Give a whole number, {least} or more.")
-
-
 def require_enough_subjects(design: Design) -> None:
     """Refuse classes too small to be both learnt and scored."""
     if (tiny := np.flatnonzero(design.holders() < MIN_SUBJECTS)).size:
@@ -126,8 +121,8 @@ def assign_folds(design: Design, folds: Any, repeats: int, seed: int) -> tuple[n
         return _checked(design, _from_splitter(design, folds)), []
     if np.ndim(folds):
         return _checked(design, _from_numbers(design, folds)), []
-    require_count("folds", folds, 2)
-    require_count("repeats", repeats, 1)
+    require_range("folds", folds, 2, whole=True)
+    require_range("repeats", repeats, 1, whole=True)
     drawn = np.array(
         [stratified_folds(design.truth, design.subjects, folds, (seed, r)) for r in range(repeats)]
     )
@@ -138,7 +133,7 @@ def assign_folds(design: Design, folds: Any, repeats: int, seed: int) -> tuple[n
         f"The estimate used {drawn.max() + 1} folds, not {folds}, because "
         f"{listing([design.classes[holders.argmin()]])} has only {counted(holders.min(), _unit(design))}."
     )
-    return drawn, [Note(text, "caution")]
+    return drawn, [Note(text, "caution" if drawn.max() + 1 < 5 else "info")]
 
 
 def _unit(design: Design) -> str:

@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from markerfit.errors import InputError
+from markerfit.errors import InputError, require_range
 from markerfit.runtime.checkpoints import Arrays, Folder, run_resumable
 from markerfit.runtime.executors import using_cluster
 from markerfit.runtime.threads import available_threads, single_threaded_blas, thread_budget
-from markerfit.validation.design import Design, require_count
+from markerfit.validation.design import Design
 from markerfit.validation.estimators import (
     fit_on_rows,
     is_ours,
@@ -70,7 +70,7 @@ def seed_from(random_state: int | None) -> int:
     """The seed given, or a fresh one."""
     if random_state is None:
         return secrets.randbits(31)
-    require_count("random_state", random_state, 0)
+    require_range("random_state", random_state, 0, whole=True)
     return int(random_state) % 2**31
 
 

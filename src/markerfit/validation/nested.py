@@ -9,7 +9,7 @@ import pandas as pd
 from markerfit.errors import listing
 from markerfit.runtime.checkpoints import Arrays, Folder
 from markerfit.runtime.events import Note
-from markerfit.validation.design import Design, Refit, assign_folds, make_design
+from markerfit.validation.design import FOLDS, REPEATS, Design, Refit, assign_folds, make_design
 from markerfit.validation.estimators import is_ours, method_name, own_positive
 from markerfit.validation.folds import (
     Split,
@@ -37,8 +37,8 @@ def evaluate(
     *,
     batches: Any = None,
     covariates: Any = None,
-    folds: Any = 5,
-    repeats: int = 3,
+    folds: Any = FOLDS,
+    repeats: int = REPEATS,
     positive: Any = None,
     prevalence: float | None = None,
     refit: Refit | None = None,

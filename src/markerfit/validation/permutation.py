@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from markerfit.errors import counted
+from markerfit.errors import counted, require_range
 from markerfit.runtime.checkpoints import Arrays, Folder
 from markerfit.runtime.events import Note
 from markerfit.validation.columns import batch_codes
-from markerfit.validation.design import Refit, make_design, require_count, require_enough_subjects
+from markerfit.validation.design import Refit, make_design, require_enough_subjects
 from markerfit.validation.folds import Trial, fit_and_call, pool, resources, seed_from, splits_of
 from markerfit.validation.metrics import mcc
 from markerfit.validation.results import PermutationTest
@@ -52,8 +52,8 @@ def permutation_test(
         The other parameters are those of :func:`markerfit.evaluate`.
     """
     seed = seed_from(random_state)
-    require_count("permutations", permutations, 1)
-    require_count("folds", folds, 2)
+    require_range("permutations", permutations, 1, whole=True)
+    require_range("folds", folds, 2, whole=True)
     with resources(scheduler, n_jobs, estimator):
         design = make_design(X, y, groups, batches, covariates, None, refit)
         require_enough_subjects(design)

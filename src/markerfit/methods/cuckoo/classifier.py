@@ -5,12 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from markerfit.errors import InputError, counted, require_choice
+from markerfit.errors import InputError, counted, require_choice, require_range
 from markerfit.methods.base import MarkerClassifier
 from markerfit.methods.cuckoo.hierarchies import HIERARCHIES
 from markerfit.methods.cuckoo.tuning import Choice, Filter, Grid, fit_nests, tune
 from markerfit.methods.search import Found, Offer, Training
-from markerfit.methods.settings import require_range
 from markerfit.model.nests import LARGEST_NEST, MOST_LEVELS, Nests
 from markerfit.runtime.events import Note
 from markerfit.selection.univariate import TESTS

@@ -5,13 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from markerfit.errors import counted, require_choice
+from markerfit.errors import counted, require_choice, require_range
 from markerfit.learners.svm import Svm
 from markerfit.learners.task import Task
 from markerfit.methods.base import MarkerClassifier
 from markerfit.methods.forward.selection import Machine, forward_picks
 from markerfit.methods.search import Found, Offer, Training, balanced_weights
-from markerfit.methods.settings import require_range
 from markerfit.model.ensemble import Member
 from markerfit.preprocess.scalers import fit_scaler
 from markerfit.runtime.events import Note, progress

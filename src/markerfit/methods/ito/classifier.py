@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from markerfit.errors import InputError, require_choice
+from markerfit.errors import InputError, require_choice, require_range
 from markerfit.learners.task import Learner
 from markerfit.methods.base import MarkerClassifier
 from markerfit.methods.ito.combining import MERGES
@@ -153,8 +153,8 @@ class ITOClassifier(MarkerClassifier):
         return replace(plan, quick=quick, tuned=tuned, device=self.device, **changes)
 
     def _phase(self, phase: Phase, learners: Sequence[Any] | None, threshold: float | None) -> Phase:
-        if threshold is not None and not 0 <= threshold <= 1:
-            raise InputError(f"The {phase.name} threshold cannot be {threshold}. Rho lies between 0 and 1.")
+        if threshold is not None:
+            require_range(f"The {phase.name} threshold", threshold, 0, 1)
         if learners is not None:
             phase = replace(phase, learners=[_as_learner(learner) for learner in learners])
         if self.selectors is not None:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from sklearn.base import clone
 
 from markerfit.errors import InputError
@@ -14,7 +15,9 @@ from markerfit.runtime.events import stop_if_asked
 from markerfit.runtime.threads import spans, thread_map
 from markerfit.selection.criteria import CRITERIA
 from markerfit.selection.information import rank_features
-from markerfit.selection.univariate import TESTS, score_features
+from markerfit.selection.moments import class_moments
+from markerfit.selection.ordering import top
+from markerfit.selection.univariate import TESTS, one_versus_rest, score_features
 from markerfit.validation.splits import leave_one_out
 
 WHOLE = "whole"  # the scheme of the final fit: one split that holds nothing out
@@ -77,16 +80,24 @@ class Rankings:
 
     def _rank_one_fold(self, rows: np.ndarray, pooled: bool) -> dict[Any, np.ndarray]:
         stop_if_asked()
-        x, y, n_classes = self.training.x, self.training.y, self.training.n_classes
+        x = self.training.x
         lengths = {test: self.longest[test] for test in self._among(TESTS)}
         if pooled:
             lengths["moderated_t"] = max(lengths.get("moderated_t", 0), self.plan.pool or 0)
-        ranked = {test: score_features(x, y, n_classes, test, rows).top(k) for test, k in lengths.items()}
+        ranked = {test: self._test(test, rows, k) for test, k in lengths.items()}
         if pooled:
             pool = ranked["moderated_t"][: self.plan.pool]
             ranked |= {name: pool[picks] for name, picks in self._inform(x.take(pool, 1), [rows])[0].items()}
         foreign = [selector for selector in self.longest if not isinstance(selector, str)]
         return ranked | {selector: self._ask(selector, rows) for selector in foreign}
+
+    def _test(self, test: str, rows: np.ndarray, k: int) -> np.ndarray:
+        x, y, n_classes = self.training.x, self.training.y, self.training.n_classes
+        if test != "moderated_t" or n_classes == 2:
+            return score_features(x, y, n_classes, test, rows).top(k)
+        # One F over all classes fills up with the easiest class's markers, so the classes take turns.
+        strengths = np.abs(one_versus_rest(class_moments(x, y, n_classes, rows)))
+        return pd.unique(np.column_stack([top(strength, k) for strength in strengths]).ravel())[:k]
 
     def _inform(self, x: np.ndarray, folds: Sequence[np.ndarray]) -> list[dict[str, np.ndarray]]:
         stop_if_asked()
