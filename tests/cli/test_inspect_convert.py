@@ -85,9 +85,9 @@ def test_convert_keeps_every_digit_and_name(tmp_path, name):
     assert_values(cohort, table)
     assert cohort.samples["label"].tolist() == LABELS
     if name == "out.tsv":
-        written = pd.read_csv(tmp_path / name, sep="\t", index_col=0, float_precision="round_trip")
+        written = pd.read_csv(tmp_path / name, sep="\t", index_col=0, dtype=str)
         assert written.index[0] == "'=1+1"
-        assert written.iloc[1].tolist() == table["a,b"].tolist()
+        assert list(map(float, written.iloc[1])) == table["a,b"].tolist()
 
 
 def test_convert_adds_symbols_and_overwrites_only_when_told(series, tmp_path):

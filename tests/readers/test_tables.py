@@ -249,3 +249,12 @@ def test_stray_quotation_marks_lose_no_row(tmp_path):
 def test_a_table_given_as_its_own_sheet_keeps_its_genes(tmp_path):
     path = put(tmp_path / "t.csv", as_csv(TABLE.assign(er=[0, 1] * 3)))
     assert_values(read(path, path, sample_columns=["er"]), TABLE)
+
+
+def test_a_coded_label_of_any_name_is_set_aside_unless_the_table_holds_counts(tmp_path):
+    table = pd.concat([TABLE, TABLE.set_axis([f"{name}0" for name in SAMPLES])])
+    cohort = read(put(tmp_path / "t.csv", as_csv(table.assign(cancer=[0, 1] * 6))))
+    assert_values(cohort, table)
+    assert cohort.samples["cancer"].tolist() == ["0", "1"] * 6
+    counts = table.round().assign(XIST=[0, 1] * 6)
+    assert_values(read(put(tmp_path / "t.csv", as_csv(counts))), counts)

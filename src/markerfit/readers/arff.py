@@ -39,7 +39,8 @@ def read_arff(text: Text, hints: Hints) -> Cohort:
 
 
 def _attributes(text: Text) -> tuple[list[str], list[str]]:
-    names, kinds = [], []
+    names: list[str] = []
+    kinds: list[str] = []
     for line in map(str.strip, text):
         if line.lower().startswith("@data") and names:
             return clean(names), kinds

@@ -50,8 +50,8 @@ def settle(cohort: Cohort, rows: np.ndarray, dtype: np.dtype, source: str) -> Co
     named = np.asarray(features.index != "")
     notes = []
     if not named.all():
-        features = features[named]
-        notes.append(Note(f"Left out {counted(np.count_nonzero(~named), 'feature')} with no id.", "caution"))
+        features, blank = features[named], int(np.count_nonzero(~named))
+        notes.append(Note(f"Left out {counted(blank, 'feature')} with no id.", "caution"))
     if features.index.empty:
         raise InputError(f"No feature of {source} has an id. Put the gene or probe ids in its first column.")
     # Training works on float32 in C order, and would otherwise hold a second copy throughout.

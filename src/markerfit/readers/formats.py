@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
@@ -25,8 +26,13 @@ from markerfit.readers.tables.delimited import read_delimited
 from markerfit.readers.text import Text, first_bytes, first_text, open_text
 from markerfit.runtime.events import Note
 
+if TYPE_CHECKING:
+    from markerfit.readers.tables.workbook import Worksheet
+
 MAGIC = {b"PAR1": "parquet", b"\x89HDF": "h5ad", b"PK\x03\x04": "workbook", b"\xd0\xcf\x11\xe0": "workbook"}
+MAX_SHEET_NUMBERS = 100_000
 OPENING_BYTES = 1 << 16
+CDF_FILES = (b"[CDF", b"C\0\0\0")
 R_FILES = (b"X\n\0\0", b"RDX2", b"RDX3")
 OPENINGS = {
     "series matrix": r'"?!(series|sample)_\w+"?\t',
@@ -60,6 +66,8 @@ def detect(path: Path) -> str:
     start = first_bytes(path, 4)
     if start in R_FILES:
         raise InputError(f"{path} is an R data file. In R, write the table out with write.csv().")
+    if start in CDF_FILES:
+        raise InputError(f"{path} is a chip layout. Give CEL files as DATA, and this with --cdf.")
     if start in MAGIC:
         return MAGIC[start]
     opening = re.sub(r"\r\n?", "\n", first_text(path, OPENING_BYTES)[0]).lstrip()
@@ -102,11 +110,8 @@ def _read_workbook(path: Path, hints: Hints) -> Cohort:
 
     worksheets = read_workbook(path)
     name = values_worksheet(worksheets, hints.worksheet, path)
-    values, others = worksheets.pop(name), {}
-    for other, worksheet in worksheets.items():
-        with suppress(InputError):  # a page of remarks need not be a table
-            if not hints.sheets and 2 * len(worksheet) < len(values) + 10_000:
-                others[other] = read_text_table(worksheet.text(), "\t")
+    values = worksheets.pop(name)
+    others = {} if hints.sheets else _small_tables(worksheets)
     # A worksheet about the genes must not be taken as a sign that they are the samples.
     sheets = tuple(sheet for sheet in others.values() if hints.not_values(list(sheet), SAMPLE_FIELD).any())
     cohort = read_delimited(values.text(), replace(hints, sheets=hints.sheets or sheets), "\t")
@@ -142,7 +147,24 @@ def read_text_tables(path: Path) -> list[pd.DataFrame]:
         from markerfit.readers.tables.parquet import read_parquet_frame
 
         return [sheet_of(read_parquet_frame(path))]
-    return [read_text_table(text, "\t" if kind == "workbook" else None) for text in texts(path)]
+    if kind == "workbook":
+        from markerfit.readers.tables.workbook import read_workbook
+
+        worksheets = read_workbook(path)
+        first = next(iter(worksheets.values()))
+        return list(_small_tables(worksheets).values()) or [read_text_table(first.text(), "\t")]
+    with open_text(path) as text:
+        return [read_text_table(text)]
+
+
+def _small_tables(worksheets: dict[str, "Worksheet"]) -> dict[str, pd.DataFrame]:
+    """The worksheets that could be sample sheets, as text."""
+    tables = {}
+    for name, worksheet in worksheets.items():
+        with suppress(InputError):  # a page of remarks need not be a table
+            if worksheet.numbers <= MAX_SHEET_NUMBERS:
+                tables[name] = read_text_table(worksheet.text(), "\t")
+    return tables
 
 
 def texts(path: Path) -> Iterator[Text]:

@@ -3,13 +3,16 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Sequence
+from itertools import islice
 
 import numpy as np
 import pandas as pd
 
 from markerfit.cohort import fold
+from markerfit.readers.names import is_corner
 from markerfit.runtime.limits import MAX_SAMPLES
 
+MAX_ID_COLUMNS = 30
 FILE_SUFFIX = re.compile(r"(_?aligned.*\.bam|(\.(cel|gz|bam|sam|sorted|txt|tsv|counts?|fastq|fq))+)$")
 
 
@@ -55,14 +58,23 @@ def match_ids(ids: Sequence[str], others: Sequence[str | None]) -> np.ndarray:
     return matches
 
 
+def id_columns(sheet: pd.DataFrame) -> list[str]:
+    """The columns that could hold ids: the first, those so named, and some whose cells mostly differ."""
+    distinct = (name for name in sheet if 2 * sheet[name].nunique() >= sheet[name].count())
+    named = (name for name in sheet if is_corner(name))
+    likely = {*sheet.columns[:1], *islice(distinct, MAX_ID_COLUMNS), *islice(named, MAX_ID_COLUMNS)}
+    return [name for name in sheet if name in likely]
+
+
 def overlap(ids: Sequence[str], sheet: pd.DataFrame) -> float:
     """How alike these ids and a sheet's best column are, from 0 to 1; 0 unless half of either matches."""
     if not 0 < len(ids) <= MAX_SAMPLES:
         return 0.0
-    # Thousands of gene ids are spelt out once, and not for every column.
-    keys, best = _keys(ids), 0.0
-    for _, column in sheet.items():
-        others = _keys(column.dropna().unique())
+    # So many more ids than rows are almost surely genes, and not worth respelling.
+    spell = _keys if len(ids) < max(1000, 5 * len(sheet)) else set
+    keys, best = spell(ids), 0.0
+    for name in id_columns(sheet):
+        others = spell(sheet[name].dropna().unique())
         shared = len(keys & others)
         if 2 * shared >= min(len(keys), len(sheet)):
             best = max(best, shared / len(keys | others))

@@ -7,7 +7,7 @@ import pandas as pd
 
 from markerfit.cohort import name_key
 from markerfit.errors import InputError, counted, listing
-from markerfit.readers.ids import match_ids
+from markerfit.readers.ids import id_columns, match_ids
 from markerfit.readers.names import cell_text, clean, is_corner, text_table
 from markerfit.readers.tables.cells import split, whole_records
 from markerfit.readers.tables.head import read_head
@@ -51,7 +51,9 @@ def sheet_of(table: pd.DataFrame) -> pd.DataFrame:
 
 def best_match(ids: Sequence[str], sheets: Sequence[pd.DataFrame]) -> tuple[pd.DataFrame, str, np.ndarray]:
     """The sheet and the column that identify most of these samples, and each sample's row there or -1."""
-    candidates = [(sheet, name, match_ids(ids, sheet[name].tolist())) for sheet in sheets for name in sheet]
+    candidates = [
+        (sheet, name, match_ids(ids, sheet[name].tolist())) for sheet in sheets for name in id_columns(sheet)
+    ]
 
     def merit(candidate: tuple[pd.DataFrame, str, np.ndarray]) -> tuple[int, bool, bool, int]:
         sheet, name, rows = candidate

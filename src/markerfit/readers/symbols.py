@@ -12,7 +12,7 @@ from markerfit.readers.names import MISSING, clean
 # In order of preference.
 SYMBOL_COLUMNS = (
     "genesymbol", "symbol", "hgncsymbol", "mgisymbol", "hugosymbol", "genesymbols", "symbols",
-    "geneassignment", "externalgenename", "ilmngene", "genename",
+    "geneassignment", "externalgenename", "ilmngene", "featurename", "genename",
 )  # fmt: skip
 NO_SYMBOL = {*MISSING, "---", "--", "-", "--Control", "EMPTY"}
 

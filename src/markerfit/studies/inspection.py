@@ -47,7 +47,7 @@ def inspect_cohort(cohort: Cohort) -> Inspection:
 
 def _facts(cohort: Cohort) -> pd.DataFrame:
     values = cohort.expression.to_numpy()
-    missing = sum(np.count_nonzero(np.isnan(row)) for row in values)
+    missing = sum(int(np.count_nonzero(np.isnan(row))) for row in values)
     low, high = np.fmin.reduce(values, axis=None), np.fmax.reduce(values, axis=None)
     symbols = cohort.features["symbol"].count() if "symbol" in cohort.features else 0
     facts = {
@@ -62,8 +62,12 @@ def _facts(cohort: Cohort) -> pd.DataFrame:
     return pd.DataFrame(facts.items(), columns=["", ""])
 
 
+def _short(text: str) -> str:
+    return text if len(text) <= 60 else text[:57] + "..."
+
+
 def _some(names: pd.Index) -> str:
-    return ", ".join(name[:40] for name in names[:3]) + (", ..." if len(names) > 3 else "")
+    return ", ".join(map(_short, names[:3])) + (", ..." if len(names) > 3 else "")
 
 
 def _summary(column: pd.Series) -> str:
@@ -71,7 +75,7 @@ def _summary(column: pd.Series) -> str:
     if len(counts) > MAX_CLASSES_SUGGESTED or (len(counts) > 3 and counts.max() == 1):
         text = f"{len(counts):,} different: {_some(counts.index)}"
     else:
-        text = ", ".join(f"{value[:60]} ({count:,})" for value, count in counts.items())
+        text = ", ".join(f"{_short(value)} ({count:,})" for value, count in counts.items())
     return ", ".join(filter(None, [text, f"{column.isna().sum():,} empty" if column.hasnans else ""]))
 
 

@@ -15,6 +15,8 @@ from markerfit.runtime.events import Note
 
 Fields = list[tuple[str, list[str]]]
 
+EDGE = 5
+CODES = np.arange(-1, 6)
 # What HTSeq and STAR count besides genes, and what people add below a table.
 TOTALS = (
     r"_(no_feature|ambiguous|too_low_aqual|not_aligned|alignment_not_unique)|"
@@ -50,7 +52,21 @@ def assemble(grid: Grid, hints: Hints, notes: list[Note]) -> Cohort:
     for fields, kind in ((grid.text, "Columns"), (row_fields, "Rows")):
         if names := [name for name, _ in fields if name]:
             notes.append(Note(f"{kind} that are not read as expression: {listing(names, 10)}."))
-    return cohort_of(grid, row_fields, in_rows=in_rows).noting(*notes)
+    cohort = cohort_of(grid, row_fields, in_rows=in_rows).noting(*notes)
+    return cohort.claim(*(name for name in _codes_at_the_edges(cohort) if name not in hints.known_features))
+
+
+def _codes_at_the_edges(cohort: Cohort) -> list[str]:
+    """First and last features of a few small whole numbers, in a table of fractions: coded labels."""
+    values, names = cohort.expression.to_numpy(), cohort.expression.columns
+    some = values[:, :: len(names) // 50 + 1]
+    some = some[np.isfinite(some) & (some != 0)]
+    if len(values) < 8 or 2 * np.count_nonzero(some % 1) <= len(some):
+        return []
+    edges = sorted({*range(len(names))[:EDGE], *range(len(names))[-EDGE:]})
+    levels = {names[column]: np.unique(values[:, column][~np.isnan(values[:, column])]) for column in edges}
+    codes = [name for name, found in levels.items() if len(found) > 1 and np.isin(found, CODES).all()]
+    return [name for name in codes if np.count_nonzero(names == name) == 1]
 
 
 def cohort_of(grid: Grid, row_fields: Fields, *, in_rows: bool = False) -> Cohort:

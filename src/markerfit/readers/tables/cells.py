@@ -52,7 +52,8 @@ def whole_records(text: Text, dialect: Dialect, until: str | None = None) -> Ite
     """Runs of lines that do not end inside a quoted cell."""
     for chunk in text.chunks(until):
         if dialect.quote and not until and dialect.quote in chunk:
-            quotes, more = chunk.count(dialect.quote), []
+            quotes = chunk.count(dialect.quote)
+            more: list[str] = []
             while quotes % 2 and len(more) < MAX_LINES_IN_CELL and (line := next(text, None)) is not None:
                 more.append(line + "\n")
                 quotes += line.count(dialect.quote)

@@ -2,7 +2,6 @@
 
 import re
 from dataclasses import dataclass
-from itertools import chain, pairwise
 
 import numpy as np
 import pyarrow as pa
@@ -78,7 +77,8 @@ def _find_header(rows: list[pa.StringArray]) -> tuple[int, list[str]]:
         np.searchsorted(np.cumsum(ordered), ordered.sum() / 2, side="right").clip(max=len(rows) - 1)
     ]
     margin = min((cells[0] for cells in filled if len(cells)), default=0)
-    for position, (row, following) in enumerate(pairwise(chain(rows, [None]))):
+    for position, row in enumerate(rows):
+        following = rows[position + 1] if position + 1 < len(rows) else None
         extent = extents[position]
         if extent < usual - 1 or 2 * len(filled[position]) < extent - margin:
             continue
