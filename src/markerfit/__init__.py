@@ -24,11 +24,13 @@ _HOMES = {
     "read": "readers.api",
     "validate": "validation.external",
 }
-__all__ = ["__version__"]
+__all__ = ["__version__", "plots"]
 __all__.extend(_HOMES)
 
 
 def __getattr__(name: str) -> Any:
+    if name == "plots":
+        return import_module("markerfit.plots")
     if name not in _HOMES:
         raise AttributeError(f"module 'markerfit' has no attribute {name!r}")
     return getattr(import_module(f"markerfit.{_HOMES[name]}"), name)

@@ -55,8 +55,18 @@ def test_counts_and_gaps_are_mentioned():
     counts.iloc[0, :2] = np.nan
     write(counts)
     said = succeed(*SELECT)
-    assert "sequencing depth" in said
+    assert "library size" in said
     assert "missing values in 2 features" in said
+
+
+def test_a_class_sequenced_more_deeply_does_not_change_the_picks():
+    counts = (2**X).round()
+    picks = []
+    for depth in (1, 5):
+        write(counts.mul(np.where(Y == Y.iloc[0], depth, 1), axis=0))
+        succeed(*SELECT, "--force")
+        picks.append(table("genes.tsv")["feature"].tolist())
+    assert picks[0] == picks[1]
 
 
 def test_a_gene_list_by_symbol():

@@ -35,7 +35,7 @@ def test_a_pipeline_scores_as_in_scikit_learn():
     assert result.folds["tpr"].iloc[-1] == recall_score(Y[last] == "class1", expected[last, 1] > 0.5)
     chosen = pipeline.fit(X[~last], Y[~last])[:-1].get_feature_names_out()
     assert list(result.signatures[-1]) == list(chosen)
-    counts = pd.Series(np.concatenate(result.signatures)).value_counts() / 10
+    counts = pd.Series(np.concatenate(result.signatures)).value_counts() / 20
     assert result.selection_frequency.to_dict() == pytest.approx(counts.to_dict())
     assert list(result.predictions) == ["sample", "label", "predicted", "p_class0", "p_class1", "flag"]
 

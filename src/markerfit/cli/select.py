@@ -61,12 +61,14 @@ def select(
     require_device(device)
     from markerfit.preprocess.scale import detect_scale
     from markerfit.readers.gene_list import read_gene_list
-    from markerfit.selection.table import gene_table
+    from markerfit.selection.table import at_equal_depth, gene_table
 
     cohort, labels = reading.read(data, sample_columns=[label]).labelled(label)
     if output.exists() and any(map(output.samefile, [*cohort.sources, *filter(None, [genes])])):
         raise InputError(f"{output} is an input of this command. Choose another name for the table.")
     scale = detect_scale(cohort.expression.to_numpy())  # A short gene list would say less about it.
+    if scale == "counts":
+        cohort = at_equal_depth(cohort)
     if genes is not None:
         ids, notes = read_gene_list(genes, cohort)
         cohort = cohort.take_features(cohort.expression.columns.isin(ids)).noting(*notes)

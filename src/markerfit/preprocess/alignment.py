@@ -25,7 +25,12 @@ def aligned(column: Any, name: str, X: Any) -> Any:
     # As text, because pandas reads the id 7 as text in a header and as a number in a column.
     wanted, given = (pd.Index(sample_ids(table)) for table in (X, column))
     row_numbers = pd.Index(sample_ids(range(len(X))))
-    if not wanted.is_unique or wanted.equals(row_numbers) or given.equals(row_numbers):
+    if (
+        not wanted.is_unique
+        or wanted.equals(given)
+        or row_numbers.equals(wanted)
+        or row_numbers.equals(given)
+    ):
         return column
     found = wanted.isin(given)
     if found.all():

@@ -6,7 +6,7 @@ import numpy as np
 
 from markerfit.preprocess.matrix import column_means, row_blocks
 from markerfit.preprocess.scale import Scale, to_log
-from markerfit.runtime.threads import spans, thread_map
+from markerfit.runtime.threads import spans, thread_imap, thread_map
 
 # Fixed, so that the reference is summed in the same order on any number of threads.
 _ROW_SHARES = 8
@@ -38,8 +38,11 @@ class FrozenQuantiles:
                         count += 1
             return total, count
 
-        totals, counts = zip(*thread_map(sums, _shares(values)), strict=True)
-        reference = sum(totals) / max(1, sum(counts))
+        reference, samples = np.zeros(values.shape[1]), 0
+        for total, count in thread_imap(sums, _shares(values)):
+            reference += total
+            samples += count
+        reference /= max(1, samples)
         order = _sort_rows(column_means(values)[None].astype(np.float32))[0][0]
         return cls(reference.astype(np.float32), order.astype(np.int32))
 

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-SCALERS = ("standard", "robust", "quantile", "impute", "moderated")
 _KNOTS = 21
 
 
@@ -18,6 +17,14 @@ class Affine:
     def __post_init__(self) -> None:
         if self.centre.shape != self.spread.shape or not np.all(self.spread > 0):
             raise ValueError("a scaler's centres and spreads do not match")
+
+    @classmethod
+    def fit(cls, x: np.ndarray, moderated: bool = False) -> "Affine":
+        """Standardise. If ``moderated``, a gene that barely varies is not blown up to the others' size."""
+        centre = x.mean(axis=0)
+        deviations = x - centre
+        spread = np.sqrt(np.einsum("ij,ij->j", deviations, deviations) / len(x))
+        return cls(centre, _usable((spread + spread.mean()) / 2 if moderated else spread, centre))
 
     def transform(self, x: np.ndarray) -> np.ndarray:
         scaled = np.subtract(x, self.centre, order="C")
@@ -44,19 +51,17 @@ Scaler = Affine | GeneQuantiles
 
 
 def fit_scaler(name: str, x: np.ndarray) -> Scaler:
-    """Fit one of ``SCALERS`` to float64 samples x genes."""
+    """Fit "standard", "moderated", "robust", "quantile" or "impute" (no scaling) to samples x genes."""
     if name == "quantile":
         return GeneQuantiles(np.quantile(x, np.linspace(0, 1, _KNOTS), axis=0))
     if name == "impute":
         return Affine(np.zeros(x.shape[1]), np.ones(x.shape[1]))
     if name == "robust":
         low, centre, high = np.quantile(x, (0.25, 0.5, 0.75), axis=0)
-        spread = high - low
-    else:
-        centre = x.mean(axis=0)
-        deviations = x - centre
-        spread = np.sqrt(np.einsum("ij,ij->j", deviations, deviations) / len(x))
-        if name == "moderated":
-            # A gene that barely varies is not blown up to the size of one that does.
-            spread = (spread + spread.mean()) / 2
-    return Affine(centre, np.where(spread > 1e-10 * np.abs(centre), spread, 1.0))
+        return Affine(centre, _usable(high - low, centre))
+    return Affine.fit(x, moderated=name == "moderated")
+
+
+def _usable(spread: np.ndarray, centre: np.ndarray) -> np.ndarray:
+    """A constant gene is left unscaled."""
+    return np.where(spread > 1e-10 * np.abs(centre), spread, 1.0)

@@ -1,5 +1,7 @@
 """A ranked table of a cohort's genes."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
@@ -12,6 +14,14 @@ from markerfit.selection.information import rank_features
 from markerfit.selection.labels import class_codes
 from markerfit.selection.moments import class_moments
 from markerfit.selection.univariate import score_features
+
+
+def at_equal_depth(cohort: Cohort) -> Cohort:
+    """Counts scaled to one library size, so that a class sequenced more deeply does not lift every gene."""
+    counts = cohort.expression
+    depths = np.maximum(np.nansum(counts.to_numpy(), axis=1), 1)
+    scaled = counts.mul(np.median(depths) / depths, axis=0)
+    return replace(cohort, expression=scaled).noting(Note("Counts were scaled to the median library size."))
 
 
 def gene_table(
@@ -49,9 +59,6 @@ def _data_notes(values: np.ndarray, method: str, k: int, scale: Scale) -> list[N
         notes.append(Note(f"The data has {counted(values.shape[1], 'feature')}, so all are ranked."))
     if scale != "log" and method not in (*CRITERIA, "wilcoxon"):
         notes.append(Note(f"The values look like {SCALE_WORDS[scale]}, so they were tested as log2(1 + x)."))
-    if scale == "counts":
-        text = "Counts are not adjusted for sequencing depth. If it varies by sample, normalise them first."
-        notes.append(Note(text, "caution"))
     if gaps := int(np.isnan(values.max(axis=0)).sum()):
         treatment = "count as the feature's median" if method in CRITERIA else "are skipped"
         notes.append(Note(f"There are missing values in {counted(gaps, 'feature')}; they {treatment}."))

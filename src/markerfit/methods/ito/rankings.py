@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,8 @@ from markerfit.validation.splits import leave_one_out
 
 WHOLE = "whole"  # the scheme of the final fit: one split that holds nothing out
 _FOLDS_IN_A_BATCH = 16
+# Past this many genes a fold's statistics take real memory, so folds take turns and share the threads.
+_WIDE = 200_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,7 +72,8 @@ class Rankings:
 
     def _rank(self, folds: list[np.ndarray]) -> list[dict[Any, np.ndarray]]:
         pooled = self.plan.pool is not None and self.plan.pool < self.training.x.shape[1]
-        rankings = thread_map(lambda rows: self._rank_one_fold(rows, pooled), folds)
+        rank = partial(self._rank_one_fold, pooled=pooled)
+        rankings = list(map(rank, folds)) if self.training.x.shape[1] > _WIDE else thread_map(rank, folds)
         if not pooled:
             for batch in spans(len(folds), len(folds) if self.plan.device == "cuda" else _FOLDS_IN_A_BATCH):
                 for ranked, more in zip(

@@ -7,7 +7,7 @@ from markerfit.learners.absent import widen_scores
 from markerfit.learners.ridge import MEAN_LOG_ODDS
 from markerfit.model.ensemble import Member
 from markerfit.model.predictors import Linear
-from markerfit.preprocess.scalers import fit_scaler
+from markerfit.preprocess.scalers import Affine
 
 # The share of the within-class covariance that is replaced by its diagonal, and the share of that diagonal
 # that is replaced by the typical gene's variance.
@@ -63,7 +63,7 @@ def pick_genes(x: np.ndarray, y: np.ndarray, size: int, centred: bool) -> np.nda
 
 def fit_discriminant(x: np.ndarray, y: np.ndarray, n_classes: int) -> Member:
     """A linear score on all columns of ``x``, with the classes weighted equally."""
-    classes, scaler = _Classes(x, y, centred=False), fit_scaler("standard", x)
+    classes, scaler = _Classes(x, y, centred=False), Affine.fit(x)
     covariance = classes.root.T @ classes.root + np.diag(classes.diagonal)
     means = classes.means - x.mean(axis=0)
     weights = np.linalg.solve(covariance, means.T)
