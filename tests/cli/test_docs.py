@@ -17,6 +17,7 @@ from tests.support.data import real, simulate
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+TUTORIAL = ROOT / "docs/tutorial.md"
 COMMANDS = [name for name in app if not name.startswith("-")]
 SERIES = "GSE14520-GPL571_series_matrix.txt.gz"
 # These need a network, a cluster, a GPU, minutes, or values that only the real data has.
@@ -47,6 +48,13 @@ def parsed(words):
     """A command's arguments. A misspelt or missing option raises."""
     words = app.meta.parse_args(words)[1].args
     return app.parse_args(words)[1].arguments
+
+
+def shortened(words):
+    """The command with one repeat of its estimate, which runs the same code in a third of the time."""
+    return (
+        [*words, "--repeats", "1"] if words[0] in ("train", "compare") and "--repeats" not in words else words
+    )
 
 
 def write_series(path):
@@ -106,15 +114,19 @@ def provide(arguments, seed):
 
 
 @pytest.mark.usefixtures("here", "quick_report")
-@pytest.mark.parametrize("page", [page for page in PAGES if page.name != "tutorial.md"], ids=lambda p: p.name)
+@pytest.mark.parametrize(
+    "page",
+    [page for page in PAGES if page != TUTORIAL and commands_in(page.read_text("utf-8"))],
+    ids=lambda p: p.name,
+)
 def test_each_pages_commands_run_on_simulated_files(page):
-    for seed, words in enumerate(commands_in(page.read_text())):
+    for seed, words in enumerate(commands_in(page.read_text("utf-8"))):
         if words[0].startswith("-") or "--help" in words:
             assert words[0] in app
             continue
         arguments = parsed(words)
         if not ONLY_PARSED.search(shlex.join(words)) and provide(arguments, seed):
-            succeed(*words, *["--force"] * ("output" in arguments))
+            succeed(*shortened(words), *["--force"] * ("output" in arguments))
             assert arguments.get("output", Path()).exists()
 
 
@@ -126,8 +138,8 @@ def test_the_tutorial(source, request):
         request.getfixturevalue("quick_report")
     else:
         write_series(SERIES)
-    for words in commands_in((ROOT / "docs/tutorial.md").read_text()):
-        succeed(*words)
+    for words in commands_in(TUTORIAL.read_text("utf-8")):
+        succeed(*shortened(words))
     assert len(table("panel/signature.tsv")) == 5
     assert results("panel")["n_subjects"] < results("panel")["n_samples"]
     assert results("check")["seen"] == []
@@ -142,9 +154,17 @@ def test_help_has_examples_that_parse(command):
         parsed(words)
 
 
+@pytest.mark.usefixtures("here", "quick_report")
+def test_the_references_python_example():
+    text = (ROOT / "docs/commands.md").read_text("utf-8")
+    assert provide(parsed(next(words for words in commands_in(text) if words[0] == "train")), seed=0)
+    exec(re.search(r"(?s)```python\n(.*?)```", text)[1], {})
+    assert len(table("from-python/signature.tsv")) == 10
+
+
 def documented_options():
     """For each section of the command reference, the options in its tables and the sections that it adds."""
-    sections = re.split(r"(?m)^## ", (ROOT / "docs/commands.md").read_text())[1:]
+    sections = re.split(r"(?m)^## ", (ROOT / "docs/commands.md").read_text("utf-8"))[1:]
     found = {}
     for section in sections:
         anchor = section.splitlines()[0].lower().replace(" ", "-")
@@ -166,5 +186,5 @@ def test_the_reference_lists_exactly_the_real_options(command):
 
 
 def test_every_table_is_described():
-    page = (ROOT / "docs/results.md").read_text()
+    page = (ROOT / "docs/results.md").read_text("utf-8")
     assert [name for name in TABLES if f"`{name}`" not in page] == []

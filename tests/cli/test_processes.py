@@ -16,6 +16,7 @@ pytestmark = [
     pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals"),
 ]
 TRAIN = ["--label", "label", "--folds", "3", "--repeats", "1", "--permutations", "2"]
+COMPARE = ["--label", "label", "--methods", "ridge,elastic-net", "--repeats", "1", "-o"]
 
 
 def start(words, before="", after=""):
@@ -94,7 +95,8 @@ def test_a_run_outlives_ctrl_c_kills_and_a_full_disk():
     assert (status, err.count("\n")) == (130, 1)
     assert "run/model.mkf is the best model so far" in err
     assert any("quick" in note.text for note in mf.load("run").notes)
-    assert "unfinished run" in refusal(*words, "--seed", "1")
+    for change in ("--seed", "--time-limit"):
+        assert "unfinished run" in refusal(*words, change, "1")
 
     no_room = "resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))"
     status, _, err = finish(start(words, at_move(".npz", 1, no_room)))
@@ -114,17 +116,7 @@ def test_a_run_outlives_ctrl_c_kills_and_a_full_disk():
 
 
 def test_a_second_run_is_turned_away_and_a_killed_comparison_goes_on():
-    words = [
-        "compare",
-        *write_cohort(),
-        "--label",
-        "label",
-        "--methods",
-        "ridge,cuckoo",
-        "--repeats",
-        "1",
-        "-o",
-    ]
+    words = ["compare", *write_cohort(), *COMPARE]
     first = start([*words, "run"], at_move(".npz", 3, "print('waiting', flush=True); signal.pause()"))
     try:
         assert "waiting\n" in iter(first.stdout.readline, "")
@@ -138,17 +130,7 @@ def test_a_second_run_is_turned_away_and_a_killed_comparison_goes_on():
 
 
 def test_changed_data_reuses_nothing():
-    words = [
-        "compare",
-        *write_cohort(),
-        "--label",
-        "label",
-        "--methods",
-        "ridge,cuckoo",
-        "--repeats",
-        "1",
-        "-o",
-    ]
+    words = ["compare", *write_cohort(), *COMPARE]
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("markerfit.report.page.write_report", lambda *_: signal.raise_signal(signal.SIGINT))
         assert markerfit(*words, "run").status == 130

@@ -143,7 +143,7 @@ def test_a_search_cut_by_the_time_limit_gets_no_estimate():
     record = results("run")
     assert record["model"]["stage"] != "final"
     assert record["metrics"] == {}
-    assert "the estimate was skipped" in printed
+    assert "The estimate was skipped" in printed
     assert mf.load("run").classes == ("class0", "class1")
 
 

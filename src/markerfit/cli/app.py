@@ -8,7 +8,7 @@ import io
 import os
 import shlex
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Annotated
 
@@ -58,7 +58,8 @@ markerfit predict run/model.mkf new.tsv -o calls.tsv
     exit_on_error=False,
     suppress_keyboard_interrupt=False,
 )
-for _place, _command in enumerate((demo, inspect, train, predict, validate, compare, select, convert)):
+_COMMANDS: list[Callable[..., None]] = [demo, inspect, train, predict, validate, compare, select, convert]
+for _place, _command in enumerate(_COMMANDS):
     app.command(_command, sort_key=_place)
 app.register_install_completion_command()
 app.meta.suppress_keyboard_interrupt = False

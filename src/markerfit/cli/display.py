@@ -25,7 +25,7 @@ class LiteralConsole(Console):
     def __init__(self, **options: Any) -> None:
         super().__init__(markup=False, emoji=False, highlight=False, **options)
 
-    def render_str(self, text: str, **options: Any) -> Text:  # type: ignore[override]
+    def render_str(self, text: str, **options: Any) -> Text:
         return super().render_str(_OBEYED.sub(lambda found: ascii(found[0])[1:-1], text), **options)
 
 

@@ -20,7 +20,7 @@ MODEL_GROUP = Group("The model", sort_key=1)
 ESTIMATE_GROUP = Group("The estimate", sort_key=2)
 
 Flag = Annotated[bool, Parameter(negative=(), show_default=False)]
-Force = Annotated[Flag, Parameter(help="Replace earlier output of the same name.")]
+Force = Annotated[Flag, Parameter(help="Replace earlier output.")]
 Data = Annotated[str, Parameter(help="An expression file, a folder or tar of CEL files, or a GEO accession.")]
 ModelFile = Annotated[Path, Parameter(help="A model file, or the folder that `train` wrote it to.")]
 OutputFolder = Annotated[Path, Parameter(alias="-o", help="The folder for the results.")]

@@ -54,5 +54,5 @@ def predict(
     calls, notes = prediction.predict(locked, cohort, batch=batch)
     write_table(calls, output)
     show_notes(notes)
-    tally = ", ".join(f"{number:,} {name}" for name, number in Counter(calls["predicted"]).most_common())
-    say(f"Wrote calls for {counted(len(calls), 'sample')} to {output}: {tally}.")
+    tally = ", ".join(f"{name}: {number:,}" for name, number in Counter(calls["predicted"]).most_common())
+    say(f"Wrote calls for {counted(len(calls), 'sample')} to {output} ({tally}).")

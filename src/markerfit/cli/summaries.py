@@ -90,7 +90,7 @@ def _open(run: Run, audit: BatchAudit | None) -> None:
     if judged.level != "good":
         say(" ".join(judged.reasons))
     classes = ", ".join(
-        f"{number:,} {name}" for name, number in run.labels.value_counts().sort_index().items()
+        f"{name}: {number:,}" for name, number in run.labels.value_counts().sort_index().items()
     )
     n, p = run.expression.shape
     say(f"{run.name}: {counted(n, 'sample')} ({classes}) and {counted(p, 'feature')}.\n")

@@ -63,8 +63,9 @@ def train(
     from markerfit.studies.folder import refuse_results
     from markerfit.studies.plan import Plan
 
-    limits = {"estimate": not no_estimate, "permutations": permutations, "time_limit": time_limit}
-    plan = Plan(**limits, **estimating.for_plan())
+    plan = Plan(
+        estimate=not no_estimate, permutations=permutations, time_limit=time_limit, **estimating.for_plan()
+    )
     refuse_results(output, force)
 
     from markerfit.cli.summaries import show_training

@@ -59,8 +59,10 @@ class Assessment:
         self, study: Study, classifier: Any, plan: Plan, running: dict[str, Any], findings: Findings
     ) -> None:
         self.study, self.plan, self.findings = study, plan, findings
-        self.data = (classifier, study.cohort.expression, study.labels)
-        self.running = {
+        self.arguments = {
+            "estimator": classifier,
+            "X": study.cohort.expression,
+            "y": study.labels,
             "groups": study.groups,
             "batches": study.batches,
             "random_state": plan.seed,
@@ -95,8 +97,9 @@ class Assessment:
             yield "the permutation test", self._permute
 
     def _evaluate(self, repeats: int) -> None:
-        shape = {"folds": self.plan.folds, "repeats": repeats, "prevalence": self.plan.prevalence}
-        self.findings.evaluation = evaluate(*self.data, **shape, **self.running)
+        self.findings.evaluation = evaluate(
+            **self.arguments, folds=self.plan.folds, repeats=repeats, prevalence=self.plan.prevalence
+        )
 
     def _compare_with_baselines(self) -> None:
         evaluation, seed, baselines = self.findings.evaluation, self.plan.seed, self.findings.baselines
@@ -107,11 +110,12 @@ class Assessment:
         baselines.append(random_gene_baseline(evaluation, self.study.cohort.expression, random_state=seed))
 
     def _leave_batches_out(self) -> None:
-        self.findings.batch_audit = audit_batches(*self.data, **self.running)
+        self.findings.batch_audit = audit_batches(**self.arguments)
 
     def _permute(self) -> None:
-        shape = {"permutations": self.plan.permutations, "folds": self.plan.folds}
-        self.findings.permutation = permutation_test(*self.data, **shape, **self.running)
+        self.findings.permutation = permutation_test(
+            **self.arguments, permutations=self.plan.permutations, folds=self.plan.folds
+        )
 
     def _forecast(self, fit_seconds: float) -> None:
         plan, batches = self.plan, self.study.batches

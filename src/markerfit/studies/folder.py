@@ -49,7 +49,9 @@ def refuse_results(path: Path, force: bool) -> None:
 
 
 @contextmanager
-def open_folder(path: Path, key: str, force: bool, inputs: Iterable[Path] = ()) -> Iterator["Folder"]:
+def open_folder(
+    path: Path, key: str, force: bool, inputs: Iterable[Path] = (), time_limit: float | None = None
+) -> Iterator["Folder"]:
     """Have the folder to oneself for one run.
 
     Parameters
@@ -60,6 +62,8 @@ def open_folder(path: Path, key: str, force: bool, inputs: Iterable[Path] = ()) 
         Whether other results may be replaced.
     inputs : paths
         The run's input files, which are never replaced.
+    time_limit : float, optional
+        Finished work serves any limit. A model does not: a shorter run could replace it by a worse one.
     """
     refuse_results(path, force)
     path.mkdir(parents=True, exist_ok=True)
@@ -70,7 +74,7 @@ def open_folder(path: Path, key: str, force: bool, inputs: Iterable[Path] = ()) 
             f"Another run is writing to {path}. Wait for it, or choose another folder."
         ) from None
     with lock:
-        folder = Folder(path, key)
+        folder = Folder(path, key, time_limit)
         folder.admit(force, inputs)
         yield folder
 
@@ -78,14 +82,14 @@ def open_folder(path: Path, key: str, force: bool, inputs: Iterable[Path] = ()) 
 class Folder:
     """The folder of one run, from :func:`open_folder`."""
 
-    def __init__(self, path: Path, key: str) -> None:
+    def __init__(self, path: Path, key: str, time_limit: float | None) -> None:
         self.path = path
-        self.key = key
+        self.owner = [key, time_limit]
         self.work = path / _WORK / key
         self.checkpoints = self.work / "folds"
         self.present = _present(path)
         self.earlier = _listed_files(path)
-        self.resumed = _read(path / _CLAIM).get("key") == key
+        self.resumed = _read(path / _CLAIM).get("owner") == self.owner
 
     def admit(self, force: bool, inputs: Iterable[Path]) -> None:
         """Refuse a run that would replace what it must not."""
@@ -139,7 +143,7 @@ class Folder:
         shutil.rmtree(staged if keep_work else self.path / _WORK)
 
     def _claim(self, names: list[str]) -> None:
-        claim = {"key": self.key, "files": sorted({*self.earlier, *names})}
+        claim = {"owner": self.owner, "files": sorted({*self.earlier, *names})}
         write_text(json.dumps(claim), self.path / _CLAIM)
 
 

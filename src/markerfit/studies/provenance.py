@@ -7,10 +7,8 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from markerfit.report.runs import Provenance
-from markerfit.runtime.threads import thread_map
+from markerfit.runtime.threads import spans, thread_map
 from markerfit.studies.study import Study
 from markerfit.validation.display import json_ready
 from markerfit.version import __version__
@@ -18,6 +16,7 @@ from markerfit.version import __version__
 _PACKAGES = ("numpy", "scipy", "pandas", "numba", "scikit-learn")
 # These change how soon a result comes, and not what it is.
 _PACE = ("n_jobs", "device", "scheduler", "time_limit")
+_NAMES_AT_ONCE = 10_000
 
 
 def provenance(command: str, settings: dict[str, Any], inputs: Iterable[Path]) -> Provenance:
@@ -38,15 +37,14 @@ def run_key(study: Study, origin: Provenance) -> str:
     """A digest of all that a result depends on. File names are not part of it, so data can move."""
     expression = study.cohort.expression
     roles = (study.labels, study.groups, study.batches, study.covariates)
-    parts = [
-        _without_pace(origin.settings),
-        origin.versions,
-        sorted(origin.inputs.values()),
-        "\0".join([*expression.index, *expression.columns]),
-        [None if column is None else column.to_csv() for column in roles],
-        hashlib.sha256(np.ascontiguousarray(expression.to_numpy()).data).hexdigest(),
-    ]
-    return hashlib.sha256(repr(parts).encode()).hexdigest()[:20]
+    columns = [None if column is None else column.to_csv() for column in roles]
+    described = _without_pace(origin.settings), origin.versions, sorted(origin.inputs.values()), columns
+    digest = hashlib.sha256(repr(described).encode())
+    for block in spans(expression.shape[1], _NAMES_AT_ONCE):
+        digest.update(repr(expression.columns[block].tolist()).encode())
+    for row in expression.to_numpy():
+        digest.update(row.tobytes())
+    return digest.hexdigest()[:20]
 
 
 def _without_pace(settings: Any) -> Any:

@@ -66,8 +66,8 @@ def train(
     findings = Findings(audit_layout(study, classifier.positive, plan.seed))
     settings = {**study.roles(), **plan.settings(), "classifier": type(classifier).__name__}
     origin = provenance(command, settings | {"parameters": parameters(classifier)}, study.cohort.sources)
-    key = run_key(study, origin)
-    with using_cluster(plan.scheduler), open_folder(Path(output), key, force, study.cohort.sources) as folder:
+    opening = open_folder(Path(output), run_key(study, origin), force, study.cohort.sources, plan.time_limit)
+    with using_cluster(plan.scheduler), opening as folder:
         cohort, rma = with_frozen_rma(study.cohort)
         study = replace(study, cohort=cohort)
         final = FinalFit(study, rma, folder)
@@ -106,10 +106,7 @@ def _assess(
         text = "The estimate was skipped, as asked, so nothing here says how well the model works."
         findings.omissions.append(Note(text, "caution"))
     elif fit.stage != "final":
-        text = (
-            "The time limit stopped the search, so the estimate was skipped: it would describe the whole "
-            "search, and not this model."
-        )
+        text = "The estimate was skipped: it would describe the whole search, and not this model."
         findings.omissions.append(Note(text, "caution"))
     else:
         running = {
@@ -130,7 +127,7 @@ def _results(run: TrainRun, fit: Fit) -> dict[str, Any]:
     model = run.model
     if run.evaluation is None:
         positive = model.classes[model.positive] if len(model.classes) == 2 else None
-        estimate = {
+        estimate: dict[str, Any] = {
             "n_samples": len(run.labels),
             "classes": model.classes,
             "positive": positive,
