@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from numpy.typing import DTypeLike
 
 from markerfit.cohort import Cohort, find_name
@@ -184,7 +185,9 @@ def _read_stored(data: Any, path: Path | None, hints: Hints, request: _SampleReq
     check_ids(cohort, source)
     cohort.samples, rows = request.describe(cohort.samples)
     cohort = settle(cohort, rows, hints.dtype, source)
-    return tidy_features(cohort)
+    cohort = tidy_features(cohort)
+    pa.default_memory_pool().release_unused()  # or Arrow keeps its scratch space all through training
+    return cohort
 
 
 def _listed(items: str | Iterable[str] | None) -> list[str]:
