@@ -54,7 +54,7 @@ def test_the_band_resamples_subjects_not_samples():
 def test_a_perfect_curve_has_the_band_of_a_perfect_proportion():
     band = curves.mean_band(outcomes(40, signal=20, repeats=3), curves.sensitivity_on_grid, 1.0)
     jeffreys = beta.ppf(0.025, 20, 0.5)
-    assert (band["low"][100], band["high"][100]) == pytest.approx((jeffreys, 1), abs=0.04)
+    assert (band["low"][50], band["high"][50]) == pytest.approx((jeffreys, 1), abs=0.04)
 
 
 def test_the_band_covers_the_true_curve():
@@ -69,7 +69,9 @@ def test_the_band_covers_the_true_curve():
 def test_calibration_matches_scikit_learn_and_wilson():
     made = outcomes(120, signal=1)
     table = curves.calibration_table(made)
-    observed, stated = calibration_curve(made.truth, made.probabilities[0, :, 1], n_bins=5, strategy="uniform")
+    observed, stated = calibration_curve(
+        made.truth, made.probabilities[0, :, 1], n_bins=5, strategy="uniform"
+    )
     np.testing.assert_allclose(table[["observed", "probability"]].T, [observed, stated])
     for row in table.itertuples():
         interval = binomtest(round(row.observed * row.samples), int(row.samples)).proportion_ci(

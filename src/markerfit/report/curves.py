@@ -59,22 +59,17 @@ def mean_band(outcomes: Outcomes, trace: Tracer, worth: float) -> dict[str, np.n
     for code in codes:
         false, true = _positives(outcomes, code, weights)
         control, case = calls_a_subject * rng.standard_gamma(1 / max(2, len(codes)), (2, _DRAWS, 1))
-        worst += list(map(trace, _first(false, control), _last(true, case)))
-        best += list(map(trace, _last(false, control), _first(true, case)))
+        # For the worst, each imaginary sample scores like the other class's median; for the best, beyond all.
+        like_a_case, like_a_control = (2 * counts >= counts[:, -1:] for counts in (true, false))
+        worst += list(map(trace, false + control * like_a_case, true + case * like_a_control))
+        false, true = (np.pad(counts, ((0, 0), (1, 1)), "edge") for counts in (false, true))
+        false[:, -1:] += control
+        true[:, 1:] += case
+        best += list(map(trace, false, true))
     return {
         "low": np.quantile(worst, 0.025, 0) / len(codes),
         "high": np.quantile(best, 0.975, 0) / len(codes),
     }
-
-
-def _first(counts: np.ndarray, weight: np.ndarray) -> np.ndarray:
-    """The running counts with one more sample, which outscores all the others."""
-    return np.hstack([counts[:, :1], counts + weight, counts[:, -1:] + weight])
-
-
-def _last(counts: np.ndarray, weight: np.ndarray) -> np.ndarray:
-    """The running counts with one more sample, which all the others outscore."""
-    return np.hstack([counts[:, :1], counts, counts[:, -1:] + weight])
 
 
 def _positives(outcomes: Outcomes, code: int, weights: np.ndarray) -> list[np.ndarray]:

@@ -206,13 +206,14 @@ def _measure_sentences(run: Run, result: Scored) -> Iterator[str]:
 
 
 def batches(run: Run) -> str:
-    audit = run.batch_audit
-    if audit is None:
-        by_batch = isinstance(run, ValidateRun) and run.validation.by_batch is not None
-        return "Each batch was also scored apart." if by_batch else ""
-    count = counted(len(audit.cross_table), "batch", "batches")
-    text = f"The label's association with {count} was measured by Cramér's V"
-    return text + (", and each batch was held out in turn." if audit.left_out else ".")
+    audit, sentences = run.batch_audit, []
+    if audit is not None:
+        count = counted(len(audit.cross_table), "batch", "batches")
+        held_out = ", and each batch was held out in turn" if audit.left_out else ""
+        sentences.append(f"The label's association with {count} was measured by Cramér's V{held_out}.")
+    if isinstance(run, ValidateRun) and run.validation.by_batch is not None:
+        sentences.append("Each batch was also scored apart.")
+    return " ".join(sentences)
 
 
 def rivals(run: Run) -> str:

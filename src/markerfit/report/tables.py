@@ -165,6 +165,7 @@ def sample_table(run: Run) -> Table | None:
         frame["Called"], frame["P(true class)"] = calls["predicted"], order
         unscored, right = ~calls["sample"].isin(result.outcomes.samples), calls["label"] == calls["predicted"]
         frame["Result"] = np.select([unscored, right], ["not scored", "right"], "wrong")
+        order = order + 2 * unscored.to_numpy()  # They go last.
         if calls["flag"].astype(bool).any():
             frame["Flag"] = calls["flag"]
     return _table("samples", "", guide, frame.iloc[np.argsort(order, kind="stable")], "predictions.tsv")
