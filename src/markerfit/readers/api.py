@@ -117,7 +117,10 @@ def read(
         cohort = annotate(cohort, _located(annotation), platform)
     elif _accession(data):
         cohort = _annotate_from_geo(cohort, required=collapse)
-    return to_genes(cohort, known) if collapse or genes_fit_better(cohort, known) else cohort
+    if collapse or genes_fit_better(cohort, known):
+        cohort = to_genes(cohort, known)
+    pa.default_memory_pool().release_unused()  # or Arrow keeps its scratch space all through training
+    return cohort
 
 
 @dataclass
@@ -185,9 +188,7 @@ def _read_stored(data: Any, path: Path | None, hints: Hints, request: _SampleReq
     check_ids(cohort, source)
     cohort.samples, rows = request.describe(cohort.samples)
     cohort = settle(cohort, rows, hints.dtype, source)
-    cohort = tidy_features(cohort)
-    pa.default_memory_pool().release_unused()  # or Arrow keeps its scratch space all through training
-    return cohort
+    return tidy_features(cohort)
 
 
 def _listed(items: str | Iterable[str] | None) -> list[str]:
