@@ -51,10 +51,9 @@ def parsed(words):
 
 
 def shortened(words):
-    """The command with one repeat of its estimate, which runs the same code in a third of the time."""
-    return (
-        [*words, "--repeats", "1"] if words[0] in ("train", "compare") and "--repeats" not in words else words
-    )
+    """The command with a small estimate, which runs the same code sooner."""
+    small = {"--folds": "4", "--repeats": "1"} if words[0] in ("train", "compare") else {}
+    return [*words, *(f"{option}={value}" for option, value in small.items() if option not in words)]
 
 
 def write_series(path):

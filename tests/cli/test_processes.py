@@ -16,7 +16,7 @@ pytestmark = [
     pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals"),
 ]
 TRAIN = ["--label", "label", "--folds", "3", "--repeats", "1", "--permutations", "2"]
-COMPARE = ["--label", "label", "--methods", "ridge,elastic-net", "--repeats", "1", "-o"]
+COMPARE = ["--label", "label", "--methods", "ridge,elastic-net", "--folds", "5", "--repeats", "1", "-o"]
 
 
 def start(words, before="", after=""):

@@ -149,7 +149,8 @@ def test_a_search_cut_by_the_time_limit_gets_no_estimate():
 
 @pytest.mark.parametrize(("folds_in_time", "repeats"), [(2, None), (4, 1), (7, 2)])
 def test_a_cut_estimate_keeps_its_whole_repeats_and_can_go_on(monkeypatch, folds_in_time, repeats):
-    words = ["train", *write_cohort(), "--label", "label", "--method", "ridge", "--folds", "3", "--jobs", "1"]
+    words = ["train", *write_cohort(), "--label", "label", "--method", "ridge", "--jobs", "1"]
+    words += ["--folds", "3", "--repeats", "3"]
     with monkeypatch.context() as patch:
         time_left = property(lambda _: 1e6 * (folds_in_time - len(list(Path("run").rglob("*.npz")))))
         patch.setattr("markerfit.studies.clock.Deadline.remaining", time_left)
@@ -204,3 +205,11 @@ def test_a_model_survives_a_cohort_twelve_times_brighter():
     succeed("predict", "run/model.mkf", *data, "--where", "split=test", "-o", "calls.tsv")
     joined = table("calls.tsv").merge(table(folder / "samples.tsv"))
     assert matthews_corrcoef(joined.label, joined.predicted) > 0.75
+
+
+def test_the_default_estimate_is_the_one_that_python_gives():
+    data = write_cohort()
+    succeed("train", *data, "--label", "label", "--method", "ridge", "-o", "run")
+    cohort = mf.read(data[0], data[2], dtype=np.float32)
+    evaluation = mf.evaluate(mf.ITOClassifier("ridge"), cohort.expression, cohort.samples["label"])
+    assert results("run")["metrics"] == evaluation.to_dict()["metrics"]

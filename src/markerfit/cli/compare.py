@@ -13,6 +13,7 @@ from markerfit.cli.options import (
     command_line,
     split_names,
 )
+from markerfit.studies.plan import Plan
 
 QUICK_METHODS = ("ito", "cuckoo", "forward-svm", "elastic-net", "ridge")
 
@@ -47,7 +48,6 @@ def compare(
         By default all but ito-paper, which is slow.
     """
     from markerfit.studies.folder import refuse_results
-    from markerfit.studies.plan import Plan
 
     plan = Plan(**estimating.for_plan())
     refuse_results(output, force)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from cyclopts import Group, Parameter
 
 from markerfit.cli.data_options import DataOptions
+from markerfit.studies.plan import Plan
 
 if TYPE_CHECKING:
     from markerfit.studies.study import Study
@@ -91,12 +92,12 @@ class EstimateOptions:
         Work on the Dask cluster at this address, tcp://HOST:PORT.
     """
 
-    folds: int = 5
-    repeats: int = 3
+    folds: int = Plan.folds
+    repeats: int = Plan.repeats
     prevalence: Prevalence = None
     covariates: Names = ()
     join_covariates: Flag = False
-    seed: Seed = 0
+    seed: Seed = Plan.seed
     scheduler: str | None = None
 
     def for_plan(self) -> dict[str, Any]:

@@ -19,6 +19,7 @@ from markerfit.cli.options import (
     command_line,
     split_names,
 )
+from markerfit.studies.plan import Plan
 
 
 def train(
@@ -57,11 +58,10 @@ def train(
     no_estimate
         Fit the model only.
     permutations
-        Test against this many runs with shuffled labels, such as 99.
+        Test against this many runs with shuffled labels, such as 99. Each takes up to five fits.
     """
     started = time.monotonic()
     from markerfit.studies.folder import refuse_results
-    from markerfit.studies.plan import Plan
 
     plan = Plan(
         estimate=not no_estimate, permutations=permutations, time_limit=time_limit, **estimating.for_plan()

@@ -114,12 +114,13 @@ class Assessment:
 
     def _permute(self) -> None:
         self.findings.permutation = permutation_test(
-            **self.arguments, permutations=self.plan.permutations, folds=self.plan.folds
+            **self.arguments, permutations=self.plan.permutations, folds=self.plan.permutation_folds
         )
 
     def _forecast(self, fit_seconds: float) -> None:
         plan, batches = self.plan, self.study.batches
-        fits = plan.folds * (plan.repeats + plan.permutations) + (0 if batches is None else batches.nunique())
+        fits = plan.folds * plan.repeats + plan.permutation_folds * plan.permutations
+        fits += 0 if batches is None else batches.nunique()
         seconds = fits * fit_seconds * (1 - 1 / plan.folds)
         if seconds > LONG_SECONDS:
             announce(

@@ -31,8 +31,8 @@ class Plan:
     """
 
     estimate: bool = True
-    folds: int = 5
-    repeats: int = 3
+    folds: int = 10
+    repeats: int = 2
     prevalence: float | None = None
     permutations: int = 0
     join_covariates: bool = False
@@ -53,6 +53,11 @@ class Plan:
         if not self.estimate and (self.permutations or self.prevalence):
             option = "--permutations" if self.permutations else "--prevalence"
             raise InputError(f"{option} needs the estimate. Leave out either it or --no-estimate.")
+
+    @property
+    def permutation_folds(self) -> int:
+        """A permutation test holds its level with any folds, so it takes few."""
+        return min(self.folds, 5)
 
     def settings(self) -> dict[str, Any]:
         """The plan as plain values."""
