@@ -59,7 +59,7 @@ class GeneSet:
             return None
         refuse_repeats(names)
         exact = dict(zip(names, range(width), strict=True))
-        columns = np.array([exact.get(name, -1) for name in self.names])
+        columns = np.array([exact.get(name, -1) for name in self.names], np.intp)
         if (absent := np.flatnonzero(columns < 0)).size:
             loose = _by_plain_name(exact, set(self.names))
             columns[absent] = [loose.get(plain(self.names[i]), -1) for i in absent]

@@ -1,0 +1,40 @@
+"""Awkward cohorts, through every kind of model and its file."""
+
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.base import clone
+
+import markerfit as mf
+from tests.support.data import simulate
+
+X, Y = simulate(18, 250, effect=3)
+METHODS = {
+    "ito": mf.ITOClassifier(n_jobs=1),
+    "panel": mf.ITOClassifier(max_genes=4, n_jobs=1),
+    "cuckoo": mf.CuckooNestClassifier(max_kept=8, levels=3, hierarchy="neighbours", n_jobs=1),
+    "forward": mf.ForwardSVMClassifier(max_candidates=10, n_jobs=1),
+}
+COHORTS = {
+    "one gene": (X[["g0"]], Y, None),
+    "narrow": (X.iloc[:, :30], Y, None),
+    "constant": (X * 0, Y, None),
+    "an empty sample and gene": (X.drop(X.index[3]).drop(columns="g5").reindex_like(X), Y, None),
+    "mostly zero": (pd.DataFrame(np.random.default_rng(0).poisson(0.05, X.shape)), Y, None),
+    "a class of one": (X, np.arange(18) > 0, None),
+    "a class in one subject": (X, np.arange(18) // 6, np.maximum(np.arange(18) // 2, 2)),
+}
+
+
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("cohort", COHORTS)
+def test_a_sample_gets_one_answer_alone_reordered_saved_and_pickled(method, cohort, tmp_path):
+    x, y, groups = COHORTS[cohort]
+    fitted = clone(METHODS[method]).fit(x, y, groups)
+    expected = fitted.call(x).probabilities
+    np.testing.assert_allclose(expected.sum(axis=1), 1)
+    fitted.save(tmp_path / "model.mkf")
+    for model in (mf.load(tmp_path / "model.mkf"), pickle.loads(pickle.dumps(fitted))):
+        np.testing.assert_allclose(model.call(x.iloc[[2], ::-1]).probabilities[0], expected[2], atol=1e-9)
