@@ -29,15 +29,29 @@ def test_predict_writes_the_models_calls_and_flags_training_samples():
     np.testing.assert_allclose(calls[["p_class0", "p_class1"]], expected, rtol=1e-5)
     assert list(calls.predicted) == list(simulate(8, 240, seed=1)[1])
     assert "--force" in refusal("predict", "run", old[0], "-o", "calls.tsv")
-    succeed("predict", "run", old[0], "-o", "calls.tsv", "--force")
+    printed = succeed("predict", "run", old[0], "-o", "calls.tsv", "--force")
+    assert "Every call is flagged 'training sample'" in printed
     assert {*table("calls.tsv").flag} == {"training sample"}
+
+
+def test_predict_names_the_samples_that_it_flags():
+    train(write_cohort())
+    old, new = (pd.read_csv(write_cohort(seed=seed)[0], sep="\t", index_col=0) for seed in (0, 1))
+    new.assign(again=old.iloc[:, 0]).to_csv("mixed.csv")
+    printed = succeed("predict", "run", "mixed.csv", "-o", "calls.tsv")
+    assert "1 of 31 calls flagged 'training sample': 'again'." in printed
+
+
+def test_a_text_table_gets_no_workbooks_name():
+    assert ".tsv or .csv" in refusal("predict", "run", "new.tsv", "-o", "calls.xlsx")
 
 
 def test_predict_never_replaces_its_input():
     data = write_cohort()
     train(data)
-    for path in (data[0], "run/model.mkf"):
-        assert "is an input" in refusal("predict", "run", data[0], "-o", path, "--force")
+    Path("run/model.mkf").rename("model")
+    for path in (data[0], "model"):
+        assert "is an input" in refusal("predict", "model", data[0], "-o", path, "--force")
 
 
 def test_ambiguous_calls_are_shown():
@@ -64,6 +78,7 @@ def test_batch_and_clinical_columns_reach_the_model():
     np.testing.assert_allclose(table("calls.tsv").p_class1, expected[:, 1], rtol=1e-5)
     succeed("validate", "run", *new, "--label", "label", "--batch", "site", "-o", "check")
     np.testing.assert_allclose(table("check/predictions.tsv").p_class1, expected[:, 1], rtol=1e-5)
+    assert "none were corrected" in succeed("validate", "run", *new, "--label", "label", "-o", "unbatched")
 
 
 def test_a_collapsed_model_moves_to_another_platform():
@@ -99,6 +114,7 @@ def test_validate_scores_only_new_samples_of_known_classes():
     )
     assert "never saw the class 'class2'" in printed
     assert "By batch" in printed
+    assert "of the 20 samples that could be scored" in record["verdict"]["reasons"][0]
     assert "run/model.mkf" in record["inputs"]
     assert "used to train" in refusal("validate", "run", *old, "--label", "label", "-o", "again")
 

@@ -92,6 +92,19 @@ def test_a_panel_has_its_formula_sizes_substitutes_and_symbols():
     assert {"symbol", "substitute_symbol"} < {*table("run/substitutes.tsv")}
 
 
+def test_a_run_is_named_after_no_folder_that_was_not_typed(here, monkeypatch):
+    monkeypatch.setenv("HOME", str(here))
+    Path("liver").mkdir()
+    names = {
+        "expression": "expression.tsv",
+        here / "expression": "expression.tsv",
+        "liver/expression": "liver",
+    }
+    for stem, name in names.items():
+        data = write_cohort(stem)
+        assert Study.design(mf.read(data[0], data[2]), "label").name == name
+
+
 def test_a_gene_list_limits_the_choice():
     Path("genes.txt").write_text("g1\ng12\ng100\n")
     succeed("train", *write_cohort(), *QUICK, "--genes", "genes.txt")

@@ -1,5 +1,6 @@
 import html
 import re
+import shlex
 import subprocess
 import sys
 import tracemalloc
@@ -16,7 +17,7 @@ from markerfit.model.genes import GeneSet
 from markerfit.report.charts import cohort
 from markerfit.report.page import write_report
 from markerfit.report.prose import methods_paragraph
-from markerfit.report.runs import TrainRun
+from markerfit.report.runs import Provenance, TrainRun
 from markerfit.report.tripod import checklist
 from tests.support.reports import AWKWARD_CLASSES, AWKWARD_GENES, AWKWARD_SAMPLE, outcomes, validate_run
 
@@ -79,6 +80,18 @@ def test_the_record_of_the_run(pages):
     assert text.count("A decision.") == 1
 
 
+def test_the_page_names_no_folder_outside_the_working_one(plain_run, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    data, sheet = tmp_path / "data" / "x.tsv", tmp_path.parent / "a trial" / "sheet.csv"
+    command = shlex.join(["markerfit", "train", str(data), f"--samples={sheet}", "--where", "dose=/"])
+    origin = Provenance(command=command, inputs={str(sheet): "ab12"})
+    run = replace(plain_run, provenance=origin, classifier=None, evaluation=None, permutation=None)
+    text = words(write_report(run, "run"))
+    assert "markerfit train data/x.tsv --samples=sheet.csv --where dose=/" in text
+    assert "ab12  sheet.csv" in text
+    assert tmp_path.parent.name not in text
+
+
 def test_selection_scores_are_marked_beside_the_nested_estimate(plain_run, pages):
     text = words(pages["plain"])
     assert f"The figure to report is the nested estimate, MCC {plain_run.evaluation.metrics['mcc']}" in text
@@ -122,8 +135,33 @@ def test_the_methods_follow_the_settings(plain_run, settings, phrase):
     classifier = markerfit.ITOClassifier("ridge", n_jobs=1, **settings).fit(
         X, y, batches=plain_run.batches[rows]
     )
-    run = TrainRun(name="", expression=X, labels=y, model=classifier.model_, classifier=classifier)
+    run = replace(fitted_run(classifier, X, y), batches=plain_run.batches[rows])
     assert phrase in methods_paragraph(run)
+    assert "ComBat" not in methods_paragraph(replace(run, batches=None))
+
+
+def fitted_run(classifier, X, y):
+    return TrainRun(name="", expression=X, labels=y, model=classifier.model_, classifier=classifier)
+
+
+def test_a_restored_panel_is_described_with_its_size_rule_and_the_gaps_outside_it(plain_run):
+    X, y = plain_run.expression.copy(), plain_run.labels
+    X.iloc[:2, -3:] = np.nan
+    fitted = markerfit.ITOClassifier(max_genes="auto", batch_correction="ratio", n_jobs=1)
+    del fitted.fit(X, y, batches=plain_run.batches).panels_  # A resumed run has the model alone.
+    text = methods_paragraph(fitted_run(fitted, X, y))
+    for phrase in ("a linear score", "within one standard error", "missing in 3 features"):
+        assert phrase in text
+
+
+def test_settings_that_were_given_are_not_said_to_be_tuned(plain_run):
+    X, y = plain_run.expression, plain_run.labels
+    given = {"hierarchy": "tree", "levels": 3, "correlation": 0.5, "nest_size": 2}
+    fitted = markerfit.CuckooNestClassifier(max_kept=5, n_jobs=1, **given).fit(X, y)
+    text = methods_paragraph(fitted_run(fitted, X, y))
+    assert (
+        "set to hierarchy tree, levels 3, correlation 0.5 and nest size 2. Inner folds chose margin" in text
+    )
 
 
 def test_the_checklist_leaves_open_what_did_not_run(plain_run, awkward_runs):

@@ -31,6 +31,18 @@ def test_results_are_refused_without_force(tmp_path):
     assert visible(tmp_path) == before
 
 
+def test_a_finished_run_leaves_nothing_hidden(tmp_path):
+    run(tmp_path, "one", [])
+    assert {path.name for path in tmp_path.iterdir()} == {"model.mkf", "results.json"}
+
+
+def test_a_table_among_the_users_figures_is_not_replaced_unasked(tmp_path):
+    (tmp_path / "figures").mkdir()
+    (tmp_path / "figures" / "roc.tsv").write_text("mine")
+    with pytest.raises(InputError, match="--force"):
+        run(tmp_path, "one", ["figures/roc.tsv"])
+
+
 def test_force_removes_stale_files_and_no_others(tmp_path):
     run(tmp_path, "old", ["sizes.tsv", "figures/old.svg"])
     mine = {"notes.txt": b"1", "figures/mine.svg": b"2", "methods.tsv": b"3"}

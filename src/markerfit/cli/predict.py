@@ -9,8 +9,9 @@ from cyclopts import Parameter
 from markerfit.cli.data_options import NO_OPTIONS, DataOptions
 from markerfit.cli.display import say, show_notes
 from markerfit.cli.options import Data, Force, ModelFile, model_path
-from markerfit.errors import InputError, counted
-from markerfit.runtime.files import refuse_overwrite, write_table
+from markerfit.cli.outputs import check_table_name, refuse_input
+from markerfit.errors import counted
+from markerfit.runtime.files import write_table
 
 
 def predict(
@@ -42,15 +43,14 @@ def predict(
     batch
         The column of batches, for a model that was trained with --batch-correction.
     """
-    refuse_overwrite(output, force)
+    check_table_name(output, force)
     from markerfit.model.file import load
     from markerfit.studies import prediction
 
     locked = load(model)
     named = [batch, *prediction.covariate_names(locked)]
     cohort = reading.read(data, sample_columns=named, **prediction.reading_for(locked))
-    if output.exists() and any(map(output.samefile, [model_path(model), *cohort.sources])):
-        raise InputError(f"{output} is an input of this command. Choose another name for the calls.")
+    refuse_input(output, [model_path(model), *cohort.sources])
     calls, notes = prediction.predict(locked, cohort, batch=batch)
     write_table(calls, output)
     show_notes(notes)

@@ -8,9 +8,10 @@ from cyclopts import Parameter, validators
 from markerfit.cli.data_options import NO_OPTIONS, DataOptions
 from markerfit.cli.display import say, show_notes, show_table
 from markerfit.cli.options import Data, Force
-from markerfit.errors import InputError, counted
+from markerfit.cli.outputs import check_table_name, refuse_input
+from markerfit.errors import counted
 from markerfit.runtime.events import progress
-from markerfit.runtime.files import refuse_overwrite, write_table
+from markerfit.runtime.files import write_table
 from markerfit.selection.devices import require_device
 
 Method = Literal["mim", "mrmr", "jmi", "jmim", "cmim", "moderated-t", "welch", "anova", "wilcoxon", "entropy"]
@@ -33,7 +34,7 @@ def select(
 ) -> None:
     """Rank the genes that tell the classes apart.
 
-    Examples:
+    **Examples**
 
     ```
     markerfit select expression.tsv --samples samples.tsv --label status --method jmi -k 50 -o genes.tsv
@@ -57,15 +58,14 @@ def select(
     device
         Where the information criteria run. The result is the same.
     """
-    refuse_overwrite(output, force)
+    check_table_name(output, force)
     require_device(device)
     from markerfit.preprocess.scale import detect_scale
     from markerfit.readers.gene_list import read_gene_list
     from markerfit.selection.table import at_equal_depth, gene_table
 
     cohort, labels = reading.read(data, sample_columns=[label]).labelled(label)
-    if output.exists() and any(map(output.samefile, [*cohort.sources, *filter(None, [genes])])):
-        raise InputError(f"{output} is an input of this command. Choose another name for the table.")
+    refuse_input(output, [*cohort.sources, genes])
     scale = detect_scale(cohort.expression.to_numpy())  # A short gene list would say less about it.
     if scale == "counts":
         cohort = at_equal_depth(cohort)

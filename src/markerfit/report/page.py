@@ -1,6 +1,7 @@
 """Writing ``report.html`` and its figures."""
 
 import os
+import shlex
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -119,15 +120,26 @@ def _main_scores(result: Scored) -> Iterator[dict[str, Any]]:
 
 def _record(run: Run) -> dict[str, Any]:
     origin = run.provenance
+    command = shlex.join(map(_without_folders, shlex.split(origin.command)))
     return {
         "methods": methods_paragraph(run),
         "checklist": checklist(run),
-        "command": origin.command,
+        "command": command,
+        "is_shortened": command != origin.command,
         "settings": dict(_settings(origin.settings)),
         "versions": origin.versions,
-        "inputs": list(origin.inputs.items())[:_MOST_INPUTS],
+        "inputs": [(_without_folders(name), digest) for name, digest in origin.inputs.items()][:_MOST_INPUTS],
         "n_inputs": len(origin.inputs),
     }
+
+
+def _without_folders(word: str) -> str:
+    """The page is passed around, and an absolute path tells of the author's account and projects."""
+    option, equals, value = word.partition("=") if word.startswith("-") else ("", "", word)
+    if not (path := Path(value)).is_absolute():
+        return word
+    inside = path.is_relative_to(Path.cwd()) and Path.cwd().name
+    return f"{option}{equals}{path.relative_to(Path.cwd()) if inside else path.name}"
 
 
 def _settings(settings: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:

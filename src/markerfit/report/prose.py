@@ -34,10 +34,10 @@ def methods_paragraph(run: Run) -> str:
     """What ran, in the past tense, for the author to edit."""
     parts = [cohort(run)]
     if isinstance(run, TrainRun):
-        model = run.model
-        parts += [preprocessing(model), candidates(run), building(run), output(model), estimation(run)]
+        parts += [preprocessing(run), gaps(run), candidates(run), building(run), output(run.model)]
+        parts += [estimation(run)]
     elif isinstance(run, ValidateRun):
-        parts += [locked_model(run), preprocessing(run.model), exclusions(run)]
+        parts += [locked_model(run), preprocessing(run), exclusions(run)]
     else:
         parts += [estimation(run)]
     parts += [measures(run), batches(run), rivals(run), f"The analysis used markerfit {__version__}."]
@@ -56,8 +56,8 @@ def cohort(run: Run) -> str:
     return text + (f" The positive class was {result.positive}." if result and result.positive else "")
 
 
-def preprocessing(model: Model) -> str:
-    steps = []
+def preprocessing(run: TrainRun | ValidateRun) -> str:
+    model, steps = run.model, []
     if model.rma is not None:
         steps.append("Arrays were summarised by RMA with its parameters frozen on the training arrays.")
     if model.collapsed:
@@ -71,10 +71,20 @@ def preprocessing(model: Model) -> str:
         steps.append(
             f"Values were put on a log scale{', at a common level for each sample' if centred else ''}."
         )
-    if model.batch_correction is not None:
+    if model.batch_correction is not None and run.batches is not None:
         name = {"combat": "ComBat", "ratio": "the ratio method"}[model.batch_correction.method]
         steps.append(f"Batches were corrected by {name}, without using the labels.")
     return " ".join(steps)
+
+
+def gaps(run: TrainRun) -> str:
+    n_features = np.isnan(run.expression.to_numpy().sum(axis=0)).sum()
+    if not n_features:
+        return ""
+    # As in the ITO paper, which keeps such genes only if there are no others.
+    dropped = run.model.method == "ito-paper" and n_features < run.expression.shape[1]
+    how = "such features could not be chosen" if dropped else "training means stood in for them"
+    return f"Values were missing in {counted(n_features, 'feature')}, and {how}."
 
 
 def candidates(run: TrainRun) -> str:
@@ -87,8 +97,9 @@ def candidates(run: TrainRun) -> str:
 
 def building(run: TrainRun) -> str:
     model, members = run.model, getattr(run.classifier, "members_", None)
-    is_panel = getattr(run.classifier, "max_genes", None) is not None
-    is_linear_panel = hasattr(run.classifier, "panels_") or model.formula() is not None
+    max_genes = getattr(run.classifier, "max_genes", None)
+    # The ITO classifier either searches its members or fits a linear panel.
+    is_linear_panel = max_genes is not None and hasattr(run.classifier, "preset") and members is None
     kind = _LINEAR_PANEL if is_linear_panel else _METHODS.get(model.method, f"of the method {model.method}")
     sentences = [f"The classifier was {kind}."]
     if members is not None and len(members) and model.method.startswith("ito"):
@@ -96,18 +107,22 @@ def building(run: TrainRun) -> str:
     if getattr(run.classifier, "stage_", "final") != "final":
         sentences.append(f"The search was stopped early, at its {run.classifier.stage_} ensemble.")
     if chosen := getattr(run.classifier, "best_params_", None):
-        sentences.append(f"Inner folds chose {joined(_setting(*item) for item in chosen.items())}.")
-    genes = counted(len(model.columns), "gene")
-    sentences.append(
-        f"It was held to a panel of {genes}, which is all that it read."
-        if is_panel
-        else f"It drew on {genes}."
-    )
-    return " ".join(sentences)
+        sentences += _tuning(run.classifier, chosen)
+    return " ".join([*sentences, _size(model, max_genes)])
 
 
-def _setting(name: str, value: Any) -> str:
-    return f"{name.replace('_', ' ')} {value}"
+def _tuning(classifier: Any, chosen: dict[str, Any]) -> Iterator[str]:
+    for opening, was_given in (("It was set to", True), ("Inner folds chose", False)):
+        names = [name for name in chosen if np.isscalar(getattr(classifier, name)) == was_given]
+        if names:
+            yield f"{opening} {joined(f'{name} {chosen[name]}'.replace('_', ' ') for name in names)}."
+
+
+def _size(model: Model, max_genes: int | str | None) -> str:
+    if max_genes is None:
+        return f"It drew on {counted(len(model.columns), 'gene')}."
+    why = ", the smallest size within one standard error of the best on inner folds" * (max_genes == "auto")
+    return f"It was held to a panel of {counted(len(model.genes), 'gene')}{why}, and read no others."
 
 
 def _search(members: pd.DataFrame) -> str:

@@ -48,7 +48,7 @@ def _table(
 
 def _cell(value: Any) -> str:
     if isinstance(value, float):
-        return "" if np.isnan(value) else f"{value:.1e}" if 0 < abs(value) < 0.001 else f"{value:.3f}"
+        return "" if np.isnan(value) else f"{value:.1g}" if 0 < abs(value) < 0.001 else f"{value:.3f}"
     return "" if value is None or value is pd.NA else str(escape(value))
 
 

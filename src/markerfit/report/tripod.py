@@ -107,11 +107,10 @@ def _shared_answers(run: Run) -> dict[str, str]:
 
 def _development_answers(run: TrainRun) -> dict[str, str]:
     model = run.model
-    remarks = [note.text for note in model.notes if "missing" in note.text.lower()]
     return {
-        "7": prose.preprocessing(model),
+        "7": prose.preprocessing(run),
         "9a": f"{counted(run.expression.shape[1], 'feature')} were measured. {prose.candidates(run)}",
-        "11": " ".join(remarks) or "No candidate gene had a missing value in the samples analysed.",
+        "11": prose.gaps(run) or "No expression value was missing in the samples analysed.",
         "12b": "As in item 7. Any further scaling was learnt in training and is part of the model.",
         "12c": prose.building(run),
         "13": "No sample was dropped, repeated or synthesised to balance the classes."
@@ -130,7 +129,7 @@ def _evaluation_answers(run: ValidateRun) -> dict[str, str]:
     by_batch = validation.by_batch
     scores = [] if by_batch is None else by_batch.loc[by_batch["metric"] == "mcc", "value"].dropna().tolist()
     return {
-        "7": prose.preprocessing(run.model),
+        "7": prose.preprocessing(run),
         "11": "Missing values and absent genes were given their training means.",
         "12f": "The model was not updated.",
         "12g": prose.locked_model(run),

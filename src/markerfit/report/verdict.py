@@ -6,6 +6,7 @@ from typing import Literal
 
 import numpy as np
 
+from markerfit.errors import counted
 from markerfit.report.runs import CompareRun, Run, TrainRun, ValidateRun
 from markerfit.report.words import joined
 from markerfit.validation.results import Comparison, Scored
@@ -82,6 +83,8 @@ def _score(run: Run, result: Scored) -> str:
     mcc, accuracy = result.metrics["mcc"], result.metrics["accuracy"].value
     commonest = np.bincount(result.outcomes.truth).max() / result.n_samples
     samples = "the new samples" if isinstance(run, ValidateRun) else "held-out samples"
+    if result.n_samples < len(run.labels):
+        samples = f"the {counted(result.n_samples, 'sample')} that could be scored"
     # Short of a perfect score, the percentage must not round up to one.
     right = accuracy if accuracy == 1 else min(accuracy, 0.99)
     return (

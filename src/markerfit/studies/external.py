@@ -5,6 +5,7 @@ from pathlib import Path
 
 from markerfit.model.locked import Model
 from markerfit.report.runs import ValidateRun
+from markerfit.runtime.events import Note
 from markerfit.studies.assessment import audit_layout
 from markerfit.studies.folder import open_folder
 from markerfit.studies.prediction import cautions_of, covariate_names
@@ -63,9 +64,13 @@ def validate(
     audit = (
         audit_layout(study, None, seed) if (study.labels.value_counts() >= MIN_SUBJECTS).sum() > 1 else None
     )
+    notes = [*cohort.notes, *cautions_of(model), *validation.notes, *(audit.notes if audit else ())]
+    if model.batch_correction is not None and study.batches is None:
+        text = "The model corrects batches, but none were given, so none were corrected. Add --batch."
+        notes.append(Note(text, "caution"))
     run = ValidateRun(
         **study.for_report(),
-        notes=[*cohort.notes, *cautions_of(model), *validation.notes, *(audit.notes if audit else ())],
+        notes=notes,
         provenance=origin,
         model=model,
         validation=validation,

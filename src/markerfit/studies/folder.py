@@ -7,7 +7,7 @@ unfinished run are visible, a claim in the hidden folder lists them and names th
 import json
 import shutil
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -74,9 +74,14 @@ def open_folder(
             f"Another run is writing to {path}. Wait for it, or choose another folder."
         ) from None
     with lock:
-        folder = Folder(path, key, time_limit)
-        folder.admit(force, inputs)
-        yield folder
+        try:
+            folder = Folder(path, key, time_limit)
+            folder.admit(force, inputs)
+            yield folder
+        finally:
+            # Removed while it is held, so that no other run is left with a lock on a file that is gone.
+            with suppress(OSError):  # Windows cannot remove an open file.
+                (path / _LOCK).unlink()
 
 
 class Folder:
@@ -150,7 +155,7 @@ class Folder:
 def _present(path: Path) -> list[str]:
     """What is in the folder under a name that markerfit writes."""
     names = [name for name in _OWN_NAMES if (path / name).exists()]
-    return names + [FIGURES] * any((path / FIGURES).glob("*.svg"))
+    return names + [FIGURES] * any(file.suffix in (".svg", ".tsv") for file in (path / FIGURES).glob("*"))
 
 
 def _listed_files(path: Path) -> list[str]:

@@ -1,11 +1,13 @@
 """A locked model's calls on new samples. This path loads neither Numba nor scikit-learn."""
 
+from collections import defaultdict
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from markerfit.cohort import Cohort
+from markerfit.errors import counted, listing
 from markerfit.model.locked import Model
 from markerfit.runtime.events import Note
 from markerfit.studies.study import batches_of, clinical_columns
@@ -47,7 +49,24 @@ def predict(model: Model, cohort: Cohort, *, batch: str | None = None) -> tuple[
         **{f"p_{name}": calls.probabilities[:, code] for code, name in enumerate(model.classes)},
         "flag": calls.flags,
     }
-    notes = [*cohort.notes, *cautions_of(model)]
+    notes = [*cohort.notes, *cautions_of(model), *_flag_notes(cohort.expression.index, calls.flags)]
     if batch is not None and model.batch_correction is None:
         notes.append(Note("This model corrects no batches, so the batch column played no part."))
     return pd.DataFrame(table), notes
+
+
+def _flag_notes(samples: pd.Index, flags: list[str]) -> list[Note]:
+    """Each reason to distrust a call, with the samples that it applies to."""
+    flagged = defaultdict(list)
+    for sample, flag in zip(samples, flags, strict=True):
+        for reason in filter(None, flag.split("; ")):
+            flagged[reason].append(sample)
+    return [
+        Note(
+            f"{len(names):,} of {counted(len(flags), 'call')} flagged {reason!r}: {listing(names)}.",
+            "caution",
+        )
+        if len(names) < len(flags)
+        else Note(f"Every call is flagged {reason!r}.", "caution")
+        for reason, names in flagged.items()
+    ]

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -68,9 +69,11 @@ class Study:
         """A short name for the data, from its file's."""
         if not self.cohort.sources:
             return "the cohort"
-        source = self.cohort.sources[0].absolute()
+        source = self.cohort.sources[0]
         one_of_many = ".cel" in source.name.lower() or source.name.split(".")[0].lower() in _GENERIC_NAMES
-        return source.parent.name if one_of_many else source.name
+        # The name heads a page that is passed around, so it comes from no folder that the user did not type.
+        folder = "" if source.parent == Path.home() else source.parent.name.lstrip(".")
+        return folder if one_of_many and folder else source.name
 
     def roles(self) -> dict[str, Any]:
         """The column in each role."""
