@@ -46,3 +46,10 @@ def test_narrow_tables_and_empty_samples_are_not_judged():
 def test_real_cohorts(name, pairs):
     values, samples = stored_cohort(name)
     assert [tuple(samples.index[list(pair)]) for pair in find_duplicates(values)] == pairs
+
+
+def test_two_samples_of_each_tissue_are_not_copies_but_a_copy_among_them_is():
+    values = values_of(n=4)[[0, 0, 1, 1]] + np.random.default_rng(0).normal(0, 0.17, (4, 600))
+    assert find_duplicates(values) == []
+    values[3] = (2 ** values[0]).round(1)
+    assert find_duplicates(values) == [(0, 3)]

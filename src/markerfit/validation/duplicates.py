@@ -16,6 +16,9 @@ MAX_GENES = 1024
 IDENTICAL = 1e-5
 MAX_DISTANCE = 0.05
 MAX_SHARE_OF_NEIGHBOUR = 0.15
+# In a smaller cohort, two samples may be the only ones of their tissue, and so stand out as a pair.
+MIN_SAMPLES = 12
+MAX_DISTANCE_AMONG_FEW = 0.005
 
 
 def find_duplicates(values: np.ndarray) -> list[tuple[int, int]]:
@@ -38,12 +41,13 @@ def find_duplicates(values: np.ndarray) -> list[tuple[int, int]]:
     profiles /= np.linalg.norm(profiles, axis=1, keepdims=True)
     # The neighbour is far enough down the list to look past a few copies, and near enough to be of a kind.
     neighbour = min(int(np.clip(len(judged) // 4, 2, 4)), len(judged) - 1)
+    limit = MAX_DISTANCE if len(judged) >= MIN_SAMPLES else MAX_DISTANCE_AMONG_FEW
     reach = np.zeros(len(judged), np.float32)
     pairs: list[list[int]] = []
     for rows in spans(len(judged), BLOCK_ROWS):
         distances = 1 - profiles[rows] @ profiles.T
         to_neighbour = np.partition(distances, neighbour, axis=1)[:, neighbour]
-        reach[rows] = np.clip(MAX_SHARE_OF_NEIGHBOUR * to_neighbour, IDENTICAL, MAX_DISTANCE)
+        reach[rows] = np.clip(MAX_SHARE_OF_NEIGHBOUR * to_neighbour, IDENTICAL, limit)
         close = np.tril(distances <= np.minimum(reach[rows, None], reach), rows.start - 1)
         later, earlier = np.nonzero(close)
         pairs += np.column_stack([judged[earlier], judged[rows][later]]).tolist()
