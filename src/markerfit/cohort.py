@@ -97,16 +97,19 @@ class Cohort:
         for name in filter(None, names):
             if find_name(cohort.samples.columns, name) is None:
                 feature = find_name(cohort.expression.columns, name)
-                cohort = cohort if feature is None else cohort._moved_to_samples(feature)
+                if feature is not None:
+                    note = Note(f"{feature!r} describes the samples, so it is not used as a feature.")
+                    cohort = cohort.as_sample_columns([feature]).noting(note)
         return cohort
 
-    def _moved_to_samples(self, feature: str) -> "Cohort":
+    def as_sample_columns(self, features: list[str]) -> "Cohort":
+        """The cohort with these features among the sample columns instead."""
         samples = self.samples.copy()
-        samples[feature] = pd.Series(
-            map(number_text, self.expression[feature].to_numpy()), samples.index, object
-        )
-        note = Note(f"{feature!r} describes the samples, so it is not used as a feature.")
-        return replace(self.take_features(self.expression.columns != feature), samples=samples).noting(note)
+        for name in features:
+            samples[name] = pd.Series(
+                map(number_text, self.expression[name].to_numpy()), samples.index, object
+            )
+        return replace(self.take_features(~self.expression.columns.isin(features)), samples=samples)
 
     def labelled(self, name: str) -> tuple["Cohort", pd.Series]:
         """The samples that have a label in this column, and their labels.

@@ -89,5 +89,5 @@ def test_a_file_cut_after_any_line_is_refused(tmp_path, write):
 def test_a_wrong_checksum_is_noticed(tmp_path):
     packed = bytearray(gzip.compress(series_matrix(TABLE).encode()))
     packed[-6] ^= 1
-    with pytest.raises(InputError, match="damaged"):
+    with pytest.raises(InputError, match="corrupt"):
         read(put(tmp_path / "s.txt", bytes(packed)))

@@ -33,6 +33,9 @@ SAVED = {
     "padded": lambda table: as_csv(table).replace(",", " , ").encode(),
     "title": lambda table: ("Study 12\nExported:,2024-01-01\n\n" + as_csv(table)).encode(),
     "padded title": lambda table: ("My study" + "," * table.shape[1] + "\n" + as_csv(table)).encode(),
+    "grouped headings": lambda table: (
+        "Details" + "," * table.shape[1] + "Values\n" + as_csv(table)
+    ).encode(),
     "empty rows": lambda table: as_csv(table).replace("\n", "\n\n,,,\n").encode(),
     "margins": lambda table: re.sub(r"(?m)^(.+)$", r",\1,,", as_csv(table)).encode(),
     "footnote": lambda table: (as_csv(table) + "Values are in log units\n").encode(),
@@ -220,7 +223,7 @@ def test_a_bad_cell_is_named(tmp_path, turned, cell, place):
         ("gene,GSM1,GSM2\nTP53,1.5,2\nEGFR,1,2\nMYC,3,4,5", "'MYC' has 4 cells"),
         ("GSM1,GSM2,GSM3\n1.5,2,3\n2.5,3,4\n", "no column of feature ids"),
         ("<!DOCTYPE html><html>", "web page"),
-        (b"\x1f\x8b\x08\x00\x00\x00\x00\x00\x00\x03abc", "cut off or damaged"),
+        (b"\x1f\x8b\x08\x00\x00\x00\x00\x00\x00\x03abc", "cut off or corrupt"),
         (b"\x89PNG\r\n\x1a\n\0\0\0", "not text"),
         (b"RDX3\nX\n", "R data file"),
     ],

@@ -8,6 +8,7 @@ from cyclopts import Parameter
 from markerfit.cli.data_options import NO_OPTIONS, DataOptions
 from markerfit.cli.display import say, show_notes
 from markerfit.cli.options import Data, Force
+from markerfit.cli.outputs import refuse_input
 from markerfit.errors import InputError, counted
 from markerfit.runtime.files import refuse_overwrite, write_table
 
@@ -50,8 +51,7 @@ def convert(
         refuse_overwrite(samples_output, force)
     cohort = reading.read(data)
     for target in filter(None, (output, samples_output)):
-        if target.exists() and any(map(target.samefile, cohort.sources)):
-            raise InputError(f"{target} is an input of this command. Choose another name.")
+        refuse_input(target, cohort.sources)
     with_symbols = reading.annotation is not None and not cohort.collapsed
     write_matrix(cohort.expression, cohort.features["symbol"] if with_symbols else None, output)
     show_notes(cohort.notes)

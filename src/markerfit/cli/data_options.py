@@ -43,12 +43,14 @@ class DataOptions:
         The decimal mark, where the file does not show it.
     not_values
         A column or row of a table that is not expression, although it holds numbers. Repeatable.
+    keep_values
+        A column or row of a table that is expression, although it was set aside. Repeatable.
     """
 
-    samples: str | None = None
+    samples: str | Path | None = None
     where: Repeatable = ()
     derive: Repeatable = ()
-    annotation: str | None = None
+    annotation: str | Path | None = None
     collapse: Annotated[bool, Parameter(negative=(), show_default=False)] = False
     platform: str | None = None
     cdf: Path | None = None
@@ -56,6 +58,7 @@ class DataOptions:
     worksheet: str | None = None
     decimal: Literal["point", "comma"] | None = None
     not_values: Repeatable = ()
+    keep_values: Repeatable = ()
 
     def read(self, data: str | Path, *, sample_columns: Iterable[str | None] = (), **more: Any) -> "Cohort":
         """Read ``data``. Further keywords go to :func:`markerfit.read` and win over the options."""
@@ -63,6 +66,7 @@ class DataOptions:
 
         options = dict(vars(self))
         named = [*options.pop("not_values"), *filter(None, sample_columns)]
+        options["value_columns"] = options.pop("keep_values")
         return read(data, sample_columns=named, **{**options, **more})
 
     def as_arguments(self) -> list[str]:

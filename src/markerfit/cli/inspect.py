@@ -21,7 +21,7 @@ def inspect(data: Data, /, *, reading: DataOptions = NO_OPTIONS) -> None:
 
     cohort = reading.read(data, dtype="float32")
     found = inspect_cohort(cohort)
-    show_table(found.facts, data)
+    show_table(found.facts, str(data))
     if len(found.columns):
         say()
         show_table(found.columns, "Sample columns")
@@ -35,6 +35,6 @@ def inspect(data: Data, /, *, reading: DataOptions = NO_OPTIONS) -> None:
         say("To train on it, check the label and run:")
     # Unwrapped, so that it can be copied.
     console.print(
-        shlex.join(["markerfit", "train", data, *reading.as_arguments(), *options, "-o", "run"]),
+        shlex.join(["markerfit", "train", str(data), *reading.as_arguments(), *options, "-o", "run"]),
         soft_wrap=True,
     )

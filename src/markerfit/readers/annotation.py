@@ -20,7 +20,7 @@ def annotate(cohort: Cohort, path: Path, platform: str | None = None) -> Cohort:
     """Take symbols from a GEO platform file, or from a table of feature ids and symbols."""
     ids = cohort.features.index
     if detect(path) == "soft":
-        with open_text(path) as text:
+        with open_text(path, geo=True) as text:
             symbols = read_platform(text, platform)
     else:
         symbols = _from_table(read_text_tables(path)[0], ids, path)

@@ -50,6 +50,7 @@ def read(
     worksheet: str | None = None,
     decimal: str | None = None,
     sample_columns: str | Iterable[str] = (),
+    value_columns: str | Iterable[str] = (),
     known_features: Iterable[str] | None = None,
 ) -> Cohort:
     """Read expression values and what is known of their samples. The format is told from the content.
@@ -81,6 +82,8 @@ def read(
         These three settle what a table leaves in doubt.
     sample_columns : list of str
         Columns or rows of a table that are not expression, although they may hold numbers.
+    value_columns : list of str
+        Columns or rows of a table that are expression, although their names or values suggest otherwise.
     known_features : list of str, optional
         A model's features. They show which way round a table is, and whether probes must become genes.
 
@@ -99,9 +102,8 @@ def read(
     path = None if hasattr(data, "obs_names") else _located(data, platform)
     request.load(samples, platform, beside=path)
     unmet = tuple(name for name in asked if not any(find_name(sheet, name) for sheet in request.sheets))
-    hints = Hints(
-        np.dtype(dtype), platform, samples_in, worksheet, decimal, unmet, known, tuple(request.sheets)
-    )
+    sheets, kept = tuple(request.sheets), tuple(_listed(value_columns))
+    hints = Hints(np.dtype(dtype), platform, samples_in, worksheet, decimal, unmet, known, sheets, kept)
 
     if path is not None and not holds_count_files(path) and is_cel_input(path):
         cdf = None if cdf is None else existing(cdf)

@@ -12,6 +12,7 @@ from markerfit.readers.options import Hints
 from markerfit.readers.tables.assemble import cohort_of
 from markerfit.readers.tables.cells import Dialect
 from markerfit.readers.tables.grid import Layout, read_grid
+from markerfit.readers.tables.intruders import without_intruders
 from markerfit.readers.text import Text
 from markerfit.runtime.limits import check_size
 
@@ -35,7 +36,7 @@ def read_arff(text: Text, hints: Hints) -> Cohort:
     layout = Layout(names, columns, np.flatnonzero(~is_text), Dialect(","), has_ids=bool(named))
     grid = read_grid(_dense_rows(text, kinds), layout, hints.dtype, text.name)
     grid.ids = grid.ids or [f"row{number}" for number in range(1, len(grid.values) + 1)]
-    return cohort_of(grid, [], in_rows=True)
+    return without_intruders(cohort_of(grid, [], in_rows=True), hints)
 
 
 def _attributes(text: Text) -> tuple[list[str], list[str]]:
@@ -75,7 +76,7 @@ def _dense_rows(text: Text, kinds: list[str]) -> Iterator[str]:
                 _expanded(row, zeros, text.name) if row[0] == "{" else row
                 for row in rows[start : start + step]
             )
-            yield "\n".join(_as_csv(row) if "'" in row or "\\" in row else row for row in dense)
+            yield "\n".join(_as_csv(row) if "'" in row or "\\" in row else row for row in dense) + "\n"
 
 
 def _expanded(row: str, zeros: list[str], source: str) -> str:

@@ -8,17 +8,11 @@ import pandas as pd
 from markerfit.cohort import Cohort, fold, matrix, name_key, number_text
 from markerfit.errors import InputError, counted, listing
 from markerfit.preprocess.collapse import average_repeats
-from markerfit.readers.names import matching, pattern_of
+from markerfit.readers.names import DATE, matching, pattern_of
 from markerfit.runtime.events import Note
 from markerfit.runtime.limits import check_size
 from markerfit.runtime.threads import spans
 
-MONTH = "(jan|feb|m[aä]r|mrz|apr|ma[yi]|jun|jul|aug|sept?|o[ck]t|nov|de[cz])"
-# The genes SEPT2, MARCH1 and OCT4 are not dates, and neither is Oct-4 unless written Oct-04.
-DATE = (
-    rf"\d\d?[-/. ]+{MONTH}([-/. ]\d{{2,4}})?|{MONTH}[-/. ]\d\d|\d{{4}}-\d\d-\d\d([ T]00:00:00)?|"
-    r"\d\d?/\d\d?/\d{2,4}|\d\d\.\d\d\.\d{4}"
-)
 BLOCK = 1 << 16
 MAX_COMPARED = 200
 

@@ -13,6 +13,7 @@ import pandas as pd
 from markerfit.cohort import Cohort
 from markerfit.errors import InputError
 from markerfit.readers.arff import read_arff
+from markerfit.readers.compressed import first_bytes
 from markerfit.readers.gct import read_gct
 from markerfit.readers.geo.series_matrix import read_series_matrix, read_series_samples
 from markerfit.readers.geo.soft import read_soft, read_soft_samples
@@ -23,7 +24,7 @@ from markerfit.readers.options import Hints
 from markerfit.readers.sheet import join_sheet, read_text_table, sheet_of
 from markerfit.readers.tables.count_files import read_count_files
 from markerfit.readers.tables.delimited import read_delimited
-from markerfit.readers.text import Text, first_bytes, first_text, open_text
+from markerfit.readers.text import Text, first_text, open_text
 from markerfit.runtime.events import Note
 
 if TYPE_CHECKING:
@@ -34,6 +35,7 @@ MAX_SHEET_NUMBERS = 100_000
 OPENING_BYTES = 1 << 16
 CDF_FILES = (b"[CDF", b"C\0\0\0")
 R_FILES = (b"X\n\0\0", b"RDX2", b"RDX3")
+GEO_FORMATS = ("series matrix", "soft")
 OPENINGS = {
     "series matrix": r'"?!(series|sample)_\w+"?\t',
     "soft": r"\^(database|dataset|series|platform|annotation|sample)\b",
@@ -99,7 +101,7 @@ def read_values(path: Path, hints: Hints) -> Cohort:
     elif kind == "workbook":
         cohort = _read_workbook(path, hints)
     else:
-        with open_text(path) as text:
+        with open_text(path, geo=kind in GEO_FORMATS) as text:
             cohort = TEXT_READERS[kind](text, hints)
     return replace(cohort, sources=[path])
 
@@ -134,9 +136,9 @@ def _read_workbook(path: Path, hints: Hints) -> Cohort:
 def read_sheets(path: Path) -> list[pd.DataFrame]:
     """The tables in a file that could be a sample sheet."""
     kind = detect(path)
-    if kind not in ("series matrix", "soft"):
+    if kind not in GEO_FORMATS:
         return read_text_tables(path)
-    with open_text(path) as text:
+    with open_text(path, geo=True) as text:
         return [sheet_of(read_soft_samples(text) if kind == "soft" else read_series_samples(text))]
 
 

@@ -35,16 +35,29 @@ SAMPLE_FIELD = (
     r"(class_)?labels?|class(es)?|target|y|outcome|response|responder|(.*_)?status|diagnosis|disease(_state)?|"
     r"phenotype|condition|group|(sub|sample_|cell_|tumou?r_)?type|tissue|treatment|case_control|relapse|event|"
     r"batch|plate|site|cent(er|re)|cohort|study|split|fold|replicate|age|sex|gender|stage|grade|bmi|dose|"
-    r"time(_point)?|(os|dfs|rfs|pfs|dmfs|survival)_(time|event|months|days|years)|survival|sample(_id|_name)?|"
+    r"time(_point)?|(os|dfs|dss|rfs|pfs|pfi|dmfs)(_(time|event|months|days|years))?|"
+    r".{0,20}(survival|follow_up)(_(time|event|months|days|years))?|age_(at.*|(in_)?years)|rin|lib(rary)?_size|sample(_id|_name)?|"
     + SUBJECT_COLUMN.pattern.replace(")(", ")_(")
 )
 ANNOTATION = (
-    r"(gene_|transcript_|exon_|effective_|eff_)?(length|width)|(gene_|tx_|chrom_)?(start|end|stop)(_pos(ition)?)?"
+    r"(gene_|transcript_|exon_|exonic_|tx_|effective_|eff_)?(length|len|width)(_bp)?|"
+    r"(gene_|tx_|chrom_)?(start|end|stop)(_pos(ition)?)?"
     r"(_\(bp\))?|position|map_info|strand|chr|chrom(osome)?(_name)?|seq_names?|.*entrez.*|locus_link(_id)?|"
     r"(ncbi_)?(gene|probe|probe_set|transcript|transcript_cluster|tax|array_address|hgnc|spot)_id|gene|id(_ref)?|"
     r"(gene_)?(symbol|name|title|description|biotype)|gc_(content|percent)|(percent|pct)_gc|g_weight|"
-    r"(base_|row_)?(mean|median|sum)|average|total|variance|st_dev|ave_expr|log_2?_(fc|fold_change|cpm)|lfc_se|"
+    r"(base_|row_)?(mean|median|sum)|average|total|variance|st_dev|iqr|"
+    r"ave_expr|log_2?_(fc|fold_change|cpm)|lfc_se|"
     r"fold_change|(adj_)?[pq]_val(ue)?|p_adj|fdr|.*detection(_p_val(ue)?)?(_\d+)?|unnamed:_\d+"
+)
+FEATURE_IDS = (
+    r".*[^a-z]at|affx.*|ens[a-z]*[gt]\d{6,}.*|ilmn_\d+|a_\d+_p\d+|cg\d{8}|rs\d+|[nx][mr]_\d{5,}.*|hs\.\d+|"
+    r"([a-z]{3}-)?(mir|let)-.*|(gene|feature|probe)_\d+"
+)
+MONTH = "(jan|feb|m[aä]r|mrz|apr|ma[yi]|jun|jul|aug|sept?|o[ck]t|nov|de[cz])"
+# The genes SEPT2, MARCH1 and OCT4 are not dates, and neither is Oct-4 unless written Oct-04.
+DATE = (
+    rf"\d\d?[-/. ]+{MONTH}([-/. ]\d{{2,4}})?|{MONTH}[-/. ]\d\d|\d{{4}}-\d\d-\d\d([ T]00:00:00)?|"
+    r"\d\d?/\d\d?/\d{2,4}|\d\d\.\d\d\.\d{4}"
 )
 CORNER = re.compile(
     r"|x|no|nr|(unnamed:|\.\.\.)?[01]|v1|\D*(gene|probe|feature|symbol|transcript|sample|patient|subject|name|"
@@ -93,7 +106,9 @@ def text_table(columns: Iterable[tuple[str, Iterable[object]]], index: Iterable[
         if name or any(texts):
             unique = name or "unnamed"
             unique = f"{unique} ({len(table) + 1})" if unique in table else unique
-            table[unique] = [None if text in MISSING else text for text in texts]
+            holds_ids = is_corner(name) and len(set(texts)) == len(texts)  # then NA is somebody's id
+            missing = ("",) if holds_ids else MISSING
+            table[unique] = [None if text in missing else text for text in texts]
     return pd.DataFrame(table, pd.Index(index, dtype=object), dtype=object)
 
 

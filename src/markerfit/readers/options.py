@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
+from markerfit.cohort import name_key
 from markerfit.readers.names import ANNOTATION, SAMPLE_FIELD, matching, pattern_of
 
 BACTERIAL_GENE = re.compile(r"[a-z]{3}[A-Z]")  # folD and sitE are not a fold and a site
@@ -23,6 +24,7 @@ class Hints:
     sample_columns: tuple[str, ...] = ()
     known_features: frozenset[str] = frozenset()
     sheets: tuple[pd.DataFrame, ...] = ()
+    value_columns: tuple[str, ...] = ()
 
     def not_values(self, names: list[str], pattern: str = f"{SAMPLE_FIELD}|{ANNOTATION}") -> np.ndarray:
         """Which of these columns or rows are named for something other than expression."""
@@ -30,11 +32,17 @@ class Hints:
         for position in np.flatnonzero(usual):
             name = names[position]
             usual[position] = not (
-                name in self.known_features or BACTERIAL_GENE.fullmatch(name) or self._is_sample(name)
+                self.is_values(name) or BACTERIAL_GENE.fullmatch(name) or self.are_samples([name])
             )
         return usual | matching(names, pattern_of(self.sample_columns)) if self.sample_columns else usual
 
-    def _is_sample(self, name: str) -> bool:
-        """Whether a sheet has this among its ids."""
-        first_columns = (sheet.iloc[:, 0] for sheet in self.sheets if sheet.shape[1])
-        return any(column.is_unique and (column == name).any() for column in first_columns)
+    def is_values(self, name: str) -> bool:
+        """Whether the model or the user says that this column or row is expression."""
+        return name in self.known_features or name_key(name) in map(name_key, self.value_columns)
+
+    def are_samples(self, names: list[str]) -> bool:
+        """Whether these all differ, and a sheet has most of them among its ids."""
+        columns = (sheet.iloc[:, 0] for sheet in self.sheets if sheet.shape[1])
+        return len(set(names)) == len(names) and any(
+            column.is_unique and 2 * column.isin(names).sum() > len(names) for column in columns
+        )

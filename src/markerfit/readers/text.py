@@ -1,21 +1,20 @@
-"""A file, compressed or not, as a stream of whole lines."""
+"""A text file as a stream of whole lines."""
 
 import io
-import lzma
-import zlib
+import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, TextIO
+from typing import TextIO
 
 from charset_normalizer import from_bytes
-from xopen import xopen
 
 from markerfit.errors import InputError
+from markerfit.readers.compressed import first_bytes, unpacked
 from markerfit.runtime.events import progress
 from markerfit.runtime.threads import available_threads
 
-CHUNK = 1 << 20
+CHUNK = 1 << 19
 ENCODING_SAMPLE = 1 << 22
 LARGE_FILE = 1 << 23
 MAX_LINE = 1 << 28
@@ -34,7 +33,14 @@ class Text:
     def _fill(self) -> bool:
         """Make sure that a line is waiting; False at the end of the file."""
         if self._position == len(self._buffer):
-            text, rest = self._stream.read(CHUNK), self._stream.readline(MAX_LINE)
+            try:
+                text, rest = self._stream.read(CHUNK), self._stream.readline(MAX_LINE)
+            except UnicodeDecodeError as error:
+                near = error.object[max(0, error.start - 20) : error.end + 20]
+                raise InputError(
+                    f"{self.name} starts as {error.encoding} text and later is not, near {str(near)[1:]}. "
+                    "Save it in UTF-8 (in Excel, as CSV UTF-8)."
+                ) from error
             if len(rest) == MAX_LINE:
                 raise InputError(f"{self.name} has a line of over {MAX_LINE:,} characters. Is it a table?")
             text += rest
@@ -70,38 +76,16 @@ class Text:
             yield self._buffer[start:stop]
 
 
-@contextmanager
-def _unpacked(path: Path, threads: int = 0) -> Iterator[tuple[IO[bytes], IO[bytes]]]:
-    """The file, and its content decompressed."""
-    try:
-        with path.open("rb") as raw:
-            # Nameless, so that xopen goes by the content: browsers unpack a download and keep its ".gz".
-            raw.raw.name = ""  # type: ignore[attr-defined]
-            with xopen(raw, "rb", threads=threads if raw.peek(2)[:2] == b"\x1f\x8b" else 0) as stream:
-                yield raw, stream
-    except (PermissionError, FileNotFoundError, IsADirectoryError) as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}. Check the name and permissions.") from error
-    except Exception as error:
-        # Each decompressor has an error class of its own, and which one runs is xopen's choice.
-        theirs = type(error).__name__ in ("IsalError", "error", "ZstdError")
-        if theirs or isinstance(error, OSError | EOFError | zlib.error | lzma.LZMAError):
-            raise InputError(f"{path} is cut off or damaged ({error}). Download or copy it again.") from error
-        raise
-
-
-def first_bytes(path: Path, count: int) -> bytes:
-    """The start of a file, decompressed."""
-    with _unpacked(path) as (_, stream):
-        return stream.read(count)
-
-
 def first_text(path: Path, count: int) -> tuple[str, str]:
     """The first ``count`` bytes as text, and its encoding: UTF-8, UTF-16 or a Western single-byte one."""
     start = first_bytes(path, count)
     if len(start) == count:
         start = start.rstrip(bytes(range(128, 256)))  # a character that the sample cut in two
     encodings = ["utf_8", "utf_16", "cp1252", "latin_1"]
-    match = from_bytes(start, cp_isolation=encodings, threshold=1.0, preemptive_behaviour=False).best()
+    # Tables are not prose, and scoring them as such misreads Greek letters: let validity alone decide.
+    match = from_bytes(
+        start, steps=1, chunk_size=1, threshold=math.inf, cp_isolation=encodings, preemptive_behaviour=False
+    ).best()
     if match is None or "\0" in str(match):
         raise InputError(
             f"{path} is not text, nor any other format that markerfit reads. Save it as CSV or TSV in UTF-8."
@@ -110,15 +94,19 @@ def first_text(path: Path, count: int) -> tuple[str, str]:
 
 
 @contextmanager
-def open_text(path: Path) -> Iterator[Text]:
-    """Open a text file, and report progress on a large one."""
+def open_text(path: Path, *, geo: bool = False) -> Iterator[Text]:
+    r"""Open a text file, and report progress on a large one.
+
+    A byte that the encoding lacks is an error. GEO publishes such bytes in its submitters' free text, so in
+    a ``geo`` file it is spelt out instead, as in ``37\xb0C``.
+    """
     sample, encoding = first_text(path, ENCODING_SAMPLE)
     # A lone CR is content, unless the file has no other line end.
     newline = "\n" if "\n" in sample.rstrip() else None
     del sample
     size = path.stat().st_size
-    with _unpacked(path, int(size > LARGE_FILE and available_threads() > 1)) as (raw, stream):
-        lines = io.TextIOWrapper(stream, encoding, errors="replace", newline=newline)
+    with unpacked(path, int(size > LARGE_FILE and available_threads() > 1)) as (raw, stream):
+        lines = io.TextIOWrapper(stream, encoding, "backslashreplace" if geo else "strict", newline=newline)
         if size <= LARGE_FILE:
             yield Text(lines, str(path))
             return

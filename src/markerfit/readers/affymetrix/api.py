@@ -25,7 +25,7 @@ from markerfit.readers.affymetrix.sources import (
     looks_like_tar,
     sample_ids,
 )
-from markerfit.readers.text import first_bytes
+from markerfit.readers.compressed import first_bytes
 from markerfit.runtime.events import Note, progress
 from markerfit.runtime.limits import check_size
 from markerfit.runtime.threads import available_threads, spans, thread_map

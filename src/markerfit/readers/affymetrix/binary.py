@@ -1,48 +1,15 @@
 """Reading bytes that may be cut off, corrupt or dishonest about their size."""
 
-import io
-import lzma
 import re
 import struct
-import tarfile
-import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike
-from xopen import xopen
 
-from markerfit.errors import InputError
 from markerfit.runtime.limits import MAX_FEATURES
 
 MAX_CELLS = MAX_FEATURES
-
-
-@contextmanager
-def blaming(name: object) -> Iterator[None]:
-    """Turn a parser's ValueError, or a failure to decompress, into an InputError that names the file."""
-    try:
-        yield
-    except InputError:
-        raise
-    except (FileNotFoundError, PermissionError, IsADirectoryError) as error:
-        raise InputError(f"Cannot open {name}: {error.strerror}. Check the path.") from error
-    except (ValueError, EOFError, OSError, tarfile.TarError, zlib.error, lzma.LZMAError) as error:
-        cause = "".join(filter(str.isprintable, str(error)[:200])).rstrip(".")
-        raise InputError(f"{name} is cut off or corrupt: {cause}. Download or copy it again.") from error
-
-
-def unpacked(stored: bytes, limit: int) -> bytes:
-    """Up to ``limit`` bytes of content that may be compressed."""
-    try:
-        with xopen(io.BytesIO(stored), "rb", threads=0) as content:
-            return content.read(limit)
-    except MemoryError:
-        raise
-    except Exception as error:  # Each of xopen's decompressors has an error class of its own.
-        raise ValueError(error) from error
 
 
 def check_grid(cols: int, rows: int) -> None:

@@ -12,8 +12,8 @@ import numpy as np
 
 from markerfit.errors import InputError, listing
 from markerfit.preprocess.rma import ChipLayout
-from markerfit.readers.affymetrix.binary import Cursor, blaming, check_grid, setting, tab_columns
-from markerfit.readers.text import first_bytes
+from markerfit.readers.affymetrix.binary import Cursor, check_grid, setting, tab_columns
+from markerfit.readers.compressed import blaming, first_bytes
 
 MAX_BYTES = 2**30
 BATCH_BLOCKS = 500
@@ -42,7 +42,7 @@ class Blocks(NamedTuple):
 
 def read_cdf(path: Path) -> ChipLayout:
     """Read a CDF file, which may be compressed. A binary one does not name its chip."""
-    with blaming(path):
+    with blaming(path, ValueError):
         start = first_bytes(path, 8)
         if not start.startswith((*TEXT_MAGIC, BINARY_MAGIC)):
             raise InputError(

@@ -8,8 +8,9 @@ import numpy as np
 
 from markerfit.errors import InputError
 from markerfit.readers.affymetrix import calvin
-from markerfit.readers.affymetrix.binary import Cursor, blaming, setting, tab_columns
+from markerfit.readers.affymetrix.binary import Cursor, setting, tab_columns
 from markerfit.readers.affymetrix.header import Header, chip_type, scan_date
+from markerfit.readers.compressed import blaming
 
 HEADER_BYTES = 2**20
 # Twice what a line of the wordiest version takes, with room for every cell to be listed as an outlier too.
@@ -33,7 +34,7 @@ def looks_like_cel(start: bytes) -> bool:
 
 def read_header(start: bytes, name: str) -> Header:
     """Parse the first ``HEADER_BYTES`` of the file called ``name``."""
-    with blaming(name):
+    with blaming(name, ValueError):
         return _version(start, name).header(start)
 
 
@@ -44,7 +45,7 @@ def size_limit(header: Header) -> int:
 
 def read_intensities(data: bytes, header: Header, name: str) -> np.ndarray:
     """Each cell's mean intensity, at ``y * cols + x``. Masks and outlier marks are ignored, as in RMA."""
-    with blaming(name):
+    with blaming(name, ValueError):
         if len(data) >= size_limit(header):
             raise ValueError(f"it is far too long for {header}")
         intensities = _version(data, name).intensities(data, header)

@@ -1,5 +1,6 @@
 """Where CEL files come from: one file, a folder, or a tar that is read without being unpacked."""
 
+import io
 import re
 import tarfile
 from collections import Counter
@@ -9,9 +10,10 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path, PurePosixPath
 
+from xopen import xopen
+
 from markerfit.errors import InputError, listing
-from markerfit.readers.affymetrix.binary import blaming, unpacked
-from markerfit.readers.text import first_bytes
+from markerfit.readers.compressed import blaming, first_bytes
 from markerfit.runtime.limits import check_size
 
 SNIFFED_BYTES = tarfile.BLOCKSIZE
@@ -29,13 +31,13 @@ class CelFile:
 
     def fetch(self, limit: int) -> Callable[[], bytes]:
         """Read now, in the order that a tar needs, and leave unpacking ``limit`` bytes to any thread."""
-        with blaming(self.place):
+        with blaming(self.place, ValueError, tarfile.TarError):
             # Decompressors read ahead, and bzip2 by whole blocks.
             return partial(self._unpack, self.stored(2 * limit), limit)
 
     def _unpack(self, stored: bytes, limit: int) -> bytes:
-        with blaming(self.place):
-            return unpacked(stored, limit)
+        with blaming(self.place, ValueError), xopen(io.BytesIO(stored), "rb", threads=0) as content:
+            return content.read(limit)
 
 
 def looks_like_tar(start: bytes) -> bool:
@@ -52,7 +54,7 @@ def cel_files(path: Path) -> Iterator[tuple[list[CelFile], list[Path]]]:
         yield _some([_on_disk(file) for file in paths], path), paths
     elif looks_like_tar(first_bytes(path, SNIFFED_BYTES)):
         with ExitStack() as stack:
-            with blaming(path):
+            with blaming(path, ValueError, tarfile.TarError):
                 files = _in_tar(stack.enter_context(tarfile.open(path)), path)
             yield _some(files, path), [path]
     else:

@@ -156,7 +156,7 @@ def _save(response: requests.Response, path: Path, name: str) -> None:
 def _check(path: Path) -> None:
     """Let only a whole GEO file into the cache."""
     try:
-        with open_text(path) as text:
+        with open_text(path, geo=True) as text:
             first = next(text, "")
             if not first.startswith(("!", "^")):
                 raise _Failure("the server sent a web page and not the file")

@@ -1,7 +1,9 @@
 """From a grid to a cohort: set aside what is not expression, and turn the samples into rows."""
 
+import re
 from collections import Counter
 from dataclasses import replace
+from itertools import combinations
 
 import numpy as np
 
@@ -10,27 +12,28 @@ from markerfit.errors import InputError, counted, listing
 from markerfit.readers.names import ANNOTATION, SAMPLE_FIELD, clean, is_corner, matching, text_table
 from markerfit.readers.options import Hints
 from markerfit.readers.tables.grid import Grid, Stray
+from markerfit.readers.tables.intruders import without_intruders
 from markerfit.readers.tables.orientation import samples_in_rows
 from markerfit.runtime.events import Note
 
 Fields = list[tuple[str, list[str]]]
 
-EDGE = 5
-CODES = np.arange(-1, 6)
+MAX_ROW_NUMBER = 200_000  # Entrez and probe ids run far higher
 # What HTSeq and STAR count besides genes, and what people add below a table.
 TOTALS = (
     r"_(no_feature|ambiguous|too_low_aqual|not_aligned|alignment_not_unique)|"
-    r"n_(unmapped|multimapping|nofeature|ambiguous)|(grand_)?totals?|sum"
+    r"n_(unmapped|multimapping|nofeature|ambiguous)|(grand_)?totals?|sum|mean|average"
 )
 
 
 def assemble(grid: Grid, hints: Hints, notes: list[Note]) -> Cohort:
     """Make a cohort of a table whose orientation and labels have to be worked out."""
+    _refuse_long_form(grid)
     grid = _without_footnotes(_choose_ids(_text_columns_found_late(grid), hints))
     if not grid.values.size:
         raise InputError(f"{grid.source} has no column of values. Check the file and --not-values.")
     wordy = _rows_of_text(grid)
-    in_rows, reason = samples_in_rows(grid, [grid.ids[row] for row in wordy] if grid.ids else [], hints)
+    in_rows, reason = samples_in_rows(grid, hints)
     notes = [*notes, Note(f"Samples are in {'rows' if in_rows else 'columns'} ({reason}).")]
     if grid.ids is None and not in_rows:
         raise InputError(
@@ -52,21 +55,21 @@ def assemble(grid: Grid, hints: Hints, notes: list[Note]) -> Cohort:
     for fields, kind in ((grid.text, "Columns"), (row_fields, "Rows")):
         if names := [name for name, _ in fields if name]:
             notes.append(Note(f"{kind} that are not read as expression: {listing(names, 10)}."))
-    cohort = cohort_of(grid, row_fields, in_rows=in_rows).noting(*notes)
-    return cohort.claim(*(name for name in _codes_at_the_edges(cohort) if name not in hints.known_features))
+    return without_intruders(cohort_of(grid, row_fields, in_rows=in_rows).noting(*notes), hints)
 
 
-def _codes_at_the_edges(cohort: Cohort) -> list[str]:
-    """First and last features of a few small whole numbers, in a table of fractions: coded labels."""
-    values, names = cohort.expression.to_numpy(), cohort.expression.columns
-    some = values[:, :: len(names) // 50 + 1]
-    some = some[np.isfinite(some) & (some != 0)]
-    if len(values) < 8 or 2 * np.count_nonzero(some % 1) <= len(some):
-        return []
-    edges = sorted({*range(len(names))[:EDGE], *range(len(names))[-EDGE:]})
-    levels = {names[column]: np.unique(values[:, column][~np.isnan(values[:, column])]) for column in edges}
-    codes = [name for name, found in levels.items() if len(found) > 1 and np.isin(found, CODES).all()]
-    return [name for name in codes if np.count_nonzero(names == name) == 1]
+def _refuse_long_form(grid: Grid) -> None:
+    """A table with a row for each gene in each sample would be averaged into one sample."""
+    if len(grid.names) != 1:
+        return
+    columns = [(grid.corner, grid.ids or []), *grid.text]
+    keys = [(name, cells) for name, cells in columns if 1 < len(set(cells)) <= len(cells) // 2]
+    for (first, left), (second, right) in combinations(keys, 2):
+        if len(set(zip(left, right, strict=True))) == len(left):
+            raise InputError(
+                f"{grid.source} is in long form, with a row for each {first!r} and {second!r}. Give each "
+                "sample a column, with pivot_wider() in R or pivot() in pandas."
+            )
 
 
 def cohort_of(grid: Grid, row_fields: Fields, *, in_rows: bool = False) -> Cohort:
@@ -111,12 +114,13 @@ def _choose_ids(grid: Grid, hints: Hints) -> Grid:
     if grid.ids and _describes_rows(grid.corner, grid.ids, hints):
         distinct = len(set(grid.ids)) == len(grid.ids)
         grid = replace(grid, ids=grid.ids if distinct else None, text=[(grid.corner, grid.ids), *grid.text])
-    if grid.ids is not None and not _numbers_rows(grid.corner, grid.ids):
+    if grid.ids is not None and not _numbers_rows(grid.corner, grid.ids, hints):
         return grid
     for position, (name, cells) in enumerate(grid.text):
         # Genes may repeat now and then; a subject column with repeats is no id.
         enough = len(cells) if SUBJECT_COLUMN.fullmatch(name_key(name)) else len(cells) // 2 + 1
-        if name and is_corner(name) and all(cells) and len(set(cells)) >= enough:
+        usable = name and is_corner(name) and all(cells) and len(set(cells)) >= enough
+        if usable and not _numbers_rows(name, cells, hints):
             text = grid.text[:position] + grid.text[position + 1 :]
             return replace(grid, corner=name, ids=clean(cells), text=text)
     return grid
@@ -128,10 +132,17 @@ def _describes_rows(name: str, cells: list[str], hints: Hints) -> bool:
     return not is_corner(name) and len(set(cells)) <= min(10, len(cells) // 3)
 
 
-def _numbers_rows(name: str, cells: list[str]) -> bool:
-    """Whether this is the row count that pandas or R writes first."""
-    counts = len(cells) > 1 and (cells[0], cells[-1]) in (("0", str(len(cells) - 1)), ("1", str(len(cells))))
-    return counts and bool(matching([name], r"x|no|nr|index|row|unnamed:_0|_1|")[0])
+def _numbers_rows(name: str, cells: list[str], hints: Hints) -> bool:
+    """Whether these are the row numbers that pandas or R writes first, perhaps sorted or filtered since."""
+    if not matching([name], r"x|no|nr|index|row|unnamed:_0|_1|")[0] or len(cells) < 2:
+        return False
+    if (cells[0], cells[-1]) in (("0", str(len(cells) - 1)), ("1", str(len(cells)))):
+        return True
+    numbers = all(re.fullmatch(r"0|[1-9]\d{0,5}", cell) for cell in cells)
+    in_use = hints.are_samples(cells) or 2 * len(hints.known_features.intersection(cells)) > min(
+        len(cells), len(hints.known_features)
+    )
+    return numbers and max(map(int, cells)) < MAX_ROW_NUMBER and not in_use
 
 
 def _without_footnotes(grid: Grid) -> Grid:

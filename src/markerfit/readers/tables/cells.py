@@ -6,7 +6,7 @@ All the cells of a run of lines sit in one Arrow array, so a million columns cos
 import csv
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -101,6 +101,54 @@ def _quoted_rows(chunk: str, dialect: Dialect, source: str) -> list[list[str]]:
         raise InputError(f"{source} has a quoted cell that is too long ({error}). Shorten it.") from error
 
 
+def plain_table(
+    chunk: str, dialect: Dialect, width: int, text: Sequence[int], columns: np.ndarray
+) -> tuple[np.ndarray, list[list[str]]] | None:
+    """The cells as numbers (only ``columns`` count) and the ``text`` columns; None for irregular lines.
+
+    No cell is copied: the Arrow array lies over the bytes, and every second item of it is a delimiter.
+    """
+    if dialect.decimal != "." or dialect.delimiter == " ":
+        return None
+    data = np.frombuffer(chunk.encode(), np.uint8)
+    line_ends = data == ord("\n")
+    ends, count = np.flatnonzero(line_ends | (data == ord(dialect.delimiter))), np.count_nonzero(line_ends)
+    last = ends[width - 1 :: width]
+    if len(ends) != count * width or not line_ends[last].all() or (np.diff(last, prepend=-1) == width).any():
+        return None  # a row is short, long or empty
+    offsets = np.zeros(2 * len(ends) + 1, np.int32)
+    offsets[1::2] = ends
+    np.add(offsets[1::2], 1, out=offsets[2::2])
+    cells = pa.StringArray.from_buffers(2 * len(ends), pa.py_buffer(offsets), pa.py_buffer(data))
+    words = [column_of(cells, 2 * position, 2 * width) for position in text]
+    if quote := dialect.quote:
+        words = [
+            [cell[1:-1] if cell[:1] == cell[1:][-1:] == quote else cell for cell in row] for row in words
+        ]
+        if any(quote in "".join(row) for row in words):
+            return None
+    wanted = np.zeros(2 * width, bool)
+    wanted[2 * columns] = True
+    wanted = np.tile(wanted, count)
+    # A cell that does not end in a digit must be a missing value.
+    missing = 2 * np.flatnonzero(np.roll(data, 1).take(ends) - np.uint8(ord("0")) > 9)
+    missing = missing[wanted[missing]]
+    if not is_missing(cells.take(missing)).all():
+        return None
+    wanted[missing] = False
+    try:
+        values = np.frombuffer(_floats(cells, wanted).buffers()[1], np.float64, len(cells))
+    except pa.ArrowInvalid:
+        return None
+    values[missing] = np.nan
+    return values[::2], words
+
+
+def column_of(cells: pa.StringArray, position: int, width: int) -> list[str]:
+    """One column of rows that lie end to end."""
+    return cells.take(np.arange(position, len(cells), width)).to_numpy(zero_copy_only=False).tolist()
+
+
 def rectangle(rows: pa.ListArray, width: int) -> pa.StringArray:
     """The first ``width`` cells of every row, end to end; short rows are padded."""
     offsets = rows.offsets.to_numpy()
@@ -124,23 +172,14 @@ def looks_numeric(cells: pa.StringArray) -> np.ndarray:
 
 def is_missing(cells: pa.StringArray) -> np.ndarray:
     """Which cells stand for a missing value."""
-    if not len(cells):
-        return np.empty(0, bool)
-    offsets = np.frombuffer(cells.buffers()[1], np.int32, len(cells) + 1, 4 * cells.offset)
-    missing = np.diff(offsets) <= max(map(len, MISSING_VALUES))
-    if 4 * np.count_nonzero(missing) > len(cells):
-        return mask(pc.is_in(cells, pa.array(MISSING_VALUES)))
-    short = np.flatnonzero(missing)  # few, so looking up these alone is quicker
-    missing[short] = mask(pc.is_in(cells.take(short), pa.array(MISSING_VALUES)))
-    return missing
+    return mask(pc.is_in(cells, pa.array(MISSING_VALUES)))
 
 
 def numbers(cells: pa.StringArray, wanted: np.ndarray, dialect: Dialect) -> tuple[np.ndarray, np.ndarray]:
     """The wanted cells as floats (the rest are NaN), and the positions of those that hold text."""
-    try:
-        return _floats(_with_points(cells, dialect), wanted & ~is_missing(cells)), np.empty(0, np.intp)
-    except pa.ArrowInvalid:
-        pass
+    with suppress(pa.ArrowInvalid):
+        values = _floats(_with_points(cells, dialect), wanted & ~is_missing(cells))
+        return values.to_numpy(zero_copy_only=False), np.empty(0, np.intp)
     cells = pc.utf8_trim_whitespace(cells)
     wanted = wanted & ~is_missing(cells)
     cells = pc.replace_substring(_with_points(cells, dialect), "\N{MINUS SIGN}", "-")
@@ -151,7 +190,7 @@ def numbers(cells: pa.StringArray, wanted: np.ndarray, dialect: Dialect) -> tupl
     if grouped.any():
         cells = pc.if_else(grouped, pc.replace_substring_regex(cells, separator, ""), cells)
     valid = mask(pc.match_substring_regex(cells, r"(?i)^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)$"))
-    return _floats(cells, wanted & valid), np.flatnonzero(wanted & ~valid)
+    return _floats(cells, wanted & valid).to_numpy(zero_copy_only=False), np.flatnonzero(wanted & ~valid)
 
 
 def _with_points(cells: pa.StringArray, dialect: Dialect) -> pa.StringArray:
@@ -163,12 +202,12 @@ def _with_points(cells: pa.StringArray, dialect: Dialect) -> pa.StringArray:
     return pa.Array.from_buffers(pa.string(), len(cells), [validity, offsets, swapped], offset=cells.offset)
 
 
-def _floats(cells: pa.StringArray, wanted: np.ndarray) -> np.ndarray:
+def _floats(cells: pa.StringArray, wanted: np.ndarray) -> pa.DoubleArray:
     # Marking the other cells as null spares copying the wanted ones out.
     bits = np.packbits(np.concatenate([np.zeros(cells.offset, bool), wanted]), bitorder="little")
     buffers = [pa.py_buffer(bits), *cells.buffers()[1:]]
     masked = pa.Array.from_buffers(pa.string(), len(cells), buffers, offset=cells.offset)
-    return masked.cast(pa.float64()).to_numpy(zero_copy_only=False)
+    return masked.cast(pa.float64())
 
 
 def find_decimal(cells: pa.StringArray, dialect: Dialect, chosen: str | None, source: str) -> Dialect:

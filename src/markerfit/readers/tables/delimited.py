@@ -12,7 +12,14 @@ from markerfit.errors import InputError, counted
 from markerfit.readers.names import clean, is_corner
 from markerfit.readers.options import Hints
 from markerfit.readers.tables.assemble import assemble
-from markerfit.readers.tables.cells import find_decimal, is_missing, looks_numeric, rectangle, whole_records
+from markerfit.readers.tables.cells import (
+    column_of,
+    find_decimal,
+    is_missing,
+    looks_numeric,
+    rectangle,
+    whole_records,
+)
 from markerfit.readers.tables.grid import Grid, Layout, read_grid
 from markerfit.readers.tables.head import Head, read_head
 from markerfit.readers.text import Text
@@ -33,7 +40,7 @@ def read_delimited(text: Text, hints: Hints, delimiter: str | None = None) -> Co
 def _find_layout(text: Text, head: Head, hints: Hints) -> tuple[Layout, list[Note]]:
     header, notes = head.header, []
     check_size(1, len(header) - 1, text.name)
-    headerless = _is_data(header)
+    headerless = _is_data(header) and not hints.are_samples(header[1:])
     if not len(head.rows) and not headerless:
         raise InputError(f"{text.name} has a header and no rows. Check that it is whole.")
     cells = rectangle(head.rows, len(header))
@@ -54,15 +61,13 @@ def _find_layout(text: Text, head: Head, hints: Hints) -> tuple[Layout, list[Not
         notes.append(
             Note(f"Skipped {counted(head.skipped, 'line')} above the header of {Path(text.name).name}.")
         )
-    if hints.known_features:
-        is_text[[column for column in np.flatnonzero(is_text) if header[column] in hints.known_features]] = (
-            False
-        )
-    is_text |= hints.not_values(header)
+    is_text[[column for column in np.flatnonzero(is_text) if hints.is_values(header[column])]] = False
+    if len(header) > 2 or not hints.known_features:  # one sample for a model may be headed "patient"
+        is_text |= hints.not_values(header)
     used = (numeric | words).any(axis=0)
     is_text[[column for column in np.flatnonzero(~used) if not header[column]]] = True
     first = int(used.argmax())
-    first_cells = clean(cells.take(np.arange(first, len(cells), len(header))).to_pylist())
+    first_cells = clean(column_of(cells, first, len(header)))
     has_ids = bool(is_text[first]) or _holds_ids(header[first : first + 2], first_cells, hints)
     is_text[first] |= has_ids
     sample = cells.take(np.flatnonzero(numeric & ~is_text)[:DECIMAL_SAMPLE])
@@ -102,8 +107,10 @@ def _invented_header(is_text: np.ndarray, source: str) -> list[str]:
 def _holds_ids(names: list[str], cells: list[str], hints: Hints) -> bool:
     """Whether a first column of numbers identifies the rows. ``names`` head it and the next."""
     name = names[0]
-    if name in hints.known_features:
+    if hints.is_values(name):
         return False
+    if hints.are_samples(cells):
+        return True
     if re.fullmatch(r"|id|\D*(sample|gene|probe|feature|patient|subject)\D*", name_key(name)):
         return True
     if not all(map(str.isdecimal, cells)) or len(set(cells)) < len(cells):

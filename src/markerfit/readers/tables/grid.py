@@ -11,7 +11,7 @@ from numpy.typing import DTypeLike
 
 from markerfit.errors import InputError, counted
 from markerfit.readers.names import clean
-from markerfit.readers.tables.cells import Dialect, numbers, rectangle, split
+from markerfit.readers.tables.cells import Dialect, column_of, numbers, plain_table, rectangle, split
 from markerfit.runtime.limits import check_size
 from markerfit.runtime.threads import available_threads, thread_map
 
@@ -110,25 +110,29 @@ def read_grid(chunks: Iterable[str], layout: Layout, dtype: DTypeLike, source: s
 
 
 def _parse(chunk: str, layout: Layout, columns: np.ndarray, dtype: DTypeLike, source: str) -> _Block:
+    width = len(layout.header)
+    if plain := plain_table(chunk, layout.dialect, width, layout.text, columns):
+        block = _Block(*plain, [])
+    else:
+        block = _parse_with_care(chunk, layout, columns, source)
+    run = len(columns) and columns[-1] - columns[0] + 1 == len(columns)
+    values = block.values.reshape(-1, width)[:, slice(columns[0], columns[-1] + 1) if run else columns]
+    with np.errstate(over="ignore"):  # becomes infinite, which is refused with the name of the cell
+        return block._replace(values=np.array(values, dtype, order="C"))
+
+
+def _parse_with_care(chunk: str, layout: Layout, columns: np.ndarray, source: str) -> _Block:
     rows = _checked(split(chunk, layout.dialect, source), layout, source)
     count, width = len(rows), len(layout.header)
     check_size(min(count, width), max(count, width), source)
     cells = rectangle(rows, width)
-    text = [_column(cells, position, width) for position in layout.text]
     wanted = np.zeros(width, bool)
     wanted[columns] = True
     flat, bad = numbers(cells, np.tile(wanted, count), layout.dialect)
     bad = bad[: MAX_STRAYS + 1]
     places = zip((bad // width).tolist(), np.searchsorted(columns, bad % width).tolist(), strict=True)
     strays = [Stray(*place, cell) for place, cell in zip(places, cells.take(bad).to_pylist(), strict=True)]
-    run = len(columns) and columns[-1] - columns[0] + 1 == len(columns)
-    values = flat.reshape(count, width)[:, slice(columns[0], columns[-1] + 1) if run else columns]
-    with np.errstate(over="ignore"):  # becomes infinite, which is refused with the name of the cell
-        return _Block(np.array(values, dtype, order="C"), text, strays)
-
-
-def _column(cells: pa.StringArray, position: int, width: int) -> list[str]:
-    return cells.take(np.arange(position, len(cells), width)).to_numpy(zero_copy_only=False).tolist()
+    return _Block(flat, [column_of(cells, position, width) for position in layout.text], strays)
 
 
 def _checked(rows: pa.ListArray, layout: Layout, source: str) -> pa.ListArray:

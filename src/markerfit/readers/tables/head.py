@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from markerfit.cohort import name_key
 from markerfit.errors import InputError
 from markerfit.readers.names import clean, is_corner
-from markerfit.readers.tables.cells import Dialect, find_delimiter, mask, split
+from markerfit.readers.tables.cells import Dialect, find_delimiter, looks_numeric, mask, split
 from markerfit.readers.text import Text
 
 HEAD_LINES = 200
@@ -35,15 +35,25 @@ def read_head(text: Text, delimiter: str | None = None) -> Head:
     if not records:
         raise InputError(f"{text.name} is empty. Check that it was saved or downloaded whole.")
     dialect = Dialect(delimiter or find_delimiter(records))
-    split_records = [(record, split(record, dialect, text.name)) for record in records]
-    records = [record for record, rows in split_records if len(rows)]
-    rows = [rows[0].values for _, rows in split_records if len(rows)]
-    if not rows:
+    parsed = [(record, rows) for record in records if len(rows := split(record, dialect, text.name))]
+    if not parsed:
         raise InputError(f"{text.name} has no filled cells. Check that it is the right file.")
-    position, header = _find_header(rows)
-    text.put_back(records[position + 1 :])
-    below = pa.concat_arrays([parsed for _, parsed in split_records if len(parsed)])[position + 1 :]
-    return Head(header, below, dialect, records[position], position)
+    position, header = _find_header([rows[0].values for _, rows in parsed])
+    if len(parsed) > position + 2 and _labels_above(header, second := parsed[position + 1][1][0].values):
+        parsed.insert(position, parsed.pop(position + 1))
+        header = clean(second[: len(header)].to_pylist())
+    text.put_back([record for record, _ in parsed[position + 1 :]])
+    below = pa.concat_arrays([rows for _, rows in parsed])[position + 1 :]
+    return Head(header, below, dialect, parsed[position][0], position)
+
+
+def _labels_above(first: list[str], second: pa.StringArray) -> bool:
+    """Whether the first row holds the samples' classes, and the second their ids."""
+    count = len(first) - 1
+    if count < 4 or len(second) <= count or 2 * len(set(first[1:])) > count:
+        return False
+    ids = second[1 : count + 1]
+    return len(ids.unique()) == count and not looks_numeric(ids).any()
 
 
 def _first_records(text: Text) -> list[str]:
@@ -85,6 +95,10 @@ def _find_header(rows: list[pa.StringArray]) -> tuple[int, list[str]]:
         header = clean(row[:extent].to_numpy(zero_copy_only=False))
         if extent <= 3 and header and _is_remark(header[0], rows[position + 1 : position + 10]):
             continue
+        if following is not None and _groups_columns(
+            header[margin:], clean(following[margin:usual].to_pylist())
+        ):
+            continue
         if extent >= usual:
             return position, header
         if header and following is not None and _lacks_corner(header, clean(following[:2].to_pylist())):
@@ -94,10 +108,18 @@ def _find_header(rows: list[pa.StringArray]) -> tuple[int, list[str]]:
     return 0, clean(rows[0].to_pylist())
 
 
+def _groups_columns(row: list[str], following: list[str]) -> bool:
+    """Whether a row with gaps, such as ``Details,,,Values``, only groups the headings in the next."""
+    return "" in row[1:] and bool(following) and all(following) and _heads_ids(following[0])
+
+
+def _heads_ids(name: str) -> bool:
+    return re.fullmatch(r"(sample|gene|probe|feature)(id|name)?|id", name_key(name)) is not None
+
+
 def _is_remark(first: str, below: list[pa.StringArray]) -> bool:
     """Whether a row such as ``Exported:, today`` stands above the header of a table just as narrow."""
-    heads_ids = r"(sample|gene|probe|feature)(id|name)?|id"
-    return not is_corner(first) and any(re.fullmatch(heads_ids, name_key(row[0].as_py())) for row in below)
+    return not is_corner(first) and any(_heads_ids(row[0].as_py()) for row in below)
 
 
 def _lacks_corner(header: list[str], following: list[str]) -> bool:
@@ -106,7 +128,7 @@ def _lacks_corner(header: list[str], following: list[str]) -> bool:
         return len(header) > 1 or " " not in header[0]
     if (
         is_corner(following[0])
-        or is_corner(header[0])
+        or (is_corner(header[0]) and not header[0].isdigit())
         or header[0].startswith("#")
         or header[0].endswith(":")
     ):

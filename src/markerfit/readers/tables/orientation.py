@@ -4,15 +4,11 @@ import re
 
 from markerfit.errors import InputError, listing
 from markerfit.readers.ids import overlap
-from markerfit.readers.names import ANNOTATION, SAMPLE_FIELD, matching, pattern_of
+from markerfit.readers.names import ANNOTATION, FEATURE_IDS, SAMPLE_FIELD, matching, pattern_of
 from markerfit.readers.options import Hints
 from markerfit.readers.tables.grid import Grid
 from markerfit.runtime.limits import MAX_SAMPLES
 
-FEATURE_IDS = (
-    r".*[^a-z]at|affx.*|ens[a-z]*[gt]\d{6,}.*|ilmn_\d+|a_\d+_p\d+|cg\d{8}|rs\d+|[nx][mr]_\d{5,}.*|hs\.\d+|"
-    r"([a-z]{3}-)?(mir|let)-.*|(gene|feature|probe)_\d+"
-)
 SAMPLE_IDS = (
     r"gsm\d+.*|[sed]r[rsx]\d{5,}.*|(tcga|gtex)[-.].*|.*\.(cel|bam|sam)(\.gz)?|"
     r"(sample|patient|subject|donor|case|control|ctrl|tumou?r|normal)_\d+.*"
@@ -20,8 +16,8 @@ SAMPLE_IDS = (
 ENOUGH_IDS = 500
 
 
-def samples_in_rows(grid: Grid, text_rows: list[str], hints: Hints) -> tuple[bool, str]:
-    """The decision and its reason. ``text_rows`` names the rows that hold text and not values."""
+def samples_in_rows(grid: Grid, hints: Hints) -> tuple[bool, str]:
+    """The decision and its reason."""
     if hints.samples_in:
         return hints.samples_in == "rows", "as asked"
     ids, names = grid.ids or [], grid.names
@@ -36,7 +32,7 @@ def samples_in_rows(grid: Grid, text_rows: list[str], hints: Hints) -> tuple[boo
         asked = [matching(axis, pattern_of(hints.sample_columns)).any() for axis in (text_columns[1:], ids)]
         if asked[0] != asked[1] and not matching(hints.sample_columns, ANNOTATION).any():
             return bool(asked[0]), "going by where the sample information is"
-    clues = _clues(grid, text_rows, hints)
+    clues = _clues(grid, hints)
     score = sum(clues.values())
     if score == 0:
         raise InputError(
@@ -48,7 +44,7 @@ def samples_in_rows(grid: Grid, text_rows: list[str], hints: Hints) -> tuple[boo
     return score > 0, f"going by {reason}; --samples-in overrides this"
 
 
-def _clues(grid: Grid, text_rows: list[str], hints: Hints) -> dict[str, int]:
+def _clues(grid: Grid, hints: Hints) -> dict[str, int]:
     """Evidence for samples in rows (positive) or in columns (negative)."""
     rows, columns = grid.values.shape
     text_columns = [name for name, _ in grid.text]
@@ -59,8 +55,7 @@ def _clues(grid: Grid, text_rows: list[str], hints: Hints) -> dict[str, int]:
     labels_as_row = bool(hints.not_values(grid.ids or [], SAMPLE_FIELD).any())
     return {
         "the look of the ids": _gene_likeness(grid.names) - _gene_likeness(grid.ids or []),
-        "where the sample information is": 2
-        * (_describes(text_columns) - (labels_as_row or _describes(text_rows))),
+        "where the sample information is": 2 * (_describes(text_columns) - labels_as_row),
         "the shape of the table": _shape_clue(columns, rows) - _shape_clue(rows, columns),
         "the heading of the first column": says_samples - says_features,
         "the rows having no ids": 2 * (grid.ids is None),
@@ -92,7 +87,5 @@ def _gene_likeness(ids: list[str]) -> int:
         if matching(ids, pattern).mean() > 0.5:
             return weight
     # Symbols begin in many ways; sample names share a few stems.
-    stems = {
-        found[1] for name in ids if (found := re.fullmatch(r"([A-Z][A-Za-z]+|[A-Z])[A-Za-z\d-]{0,8}", name))
-    }
-    return 2 if len(stems) >= max(4, 0.4 * len(ids)) else 0
+    stems = {found[1] for name in ids if (found := re.fullmatch(r"([A-Z][A-Za-z]+)[A-Za-z\d-]{0,8}", name))}
+    return 2 if len(stems) >= min(max(4, 0.4 * len(ids)), 40) else 0

@@ -32,7 +32,7 @@ def _opened(path: Path) -> Iterator[pq.ParquetFile]:
     except InputError:
         raise
     except (pa.ArrowException, OSError, ValueError) as error:
-        raise InputError(f"{path} is cut off or damaged ({error}). Write or copy it again.") from error
+        raise InputError(f"{path} is cut off or corrupt ({error}). Write or copy it again.") from error
 
 
 def read_parquet_frame(path: Path) -> pd.DataFrame:

@@ -1,0 +1,46 @@
+"""Opening files that may be compressed, and naming the one that cannot be read."""
+
+import lzma
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO
+
+from xopen import xopen
+
+from markerfit.errors import InputError
+
+
+@contextmanager
+def blaming(name: object, *also: type[Exception]) -> Iterator[None]:
+    """Turn a failure to open or decompress, or one of these errors, into an InputError about this file."""
+    try:
+        yield
+    except InputError:
+        raise
+    except (FileNotFoundError, PermissionError, IsADirectoryError) as error:
+        raise InputError(f"Cannot read {name}: {error.strerror}. Check the name and permissions.") from error
+    except Exception as error:
+        # Each decompressor has an error class of its own, and which one runs is xopen's choice.
+        theirs = type(error).__name__ in ("IsalError", "error", "ZstdError")
+        if not (theirs or isinstance(error, (OSError, EOFError, zlib.error, lzma.LZMAError, *also))):
+            raise
+        cause = "".join(filter(str.isprintable, str(error)[:200])).rstrip(".")
+        raise InputError(f"{name} is cut off or corrupt: {cause}. Download or copy it again.") from error
+
+
+@contextmanager
+def unpacked(path: Path, threads: int = 0) -> Iterator[tuple[IO[bytes], IO[bytes]]]:
+    """The file, and its content decompressed."""
+    with blaming(path), path.open("rb") as raw:
+        # Nameless, so that xopen goes by the content: browsers unpack a download and keep its ".gz".
+        raw.raw.name = ""  # type: ignore[attr-defined]
+        with xopen(raw, "rb", threads=threads if raw.peek(2)[:2] == b"\x1f\x8b" else 0) as stream:
+            yield raw, stream
+
+
+def first_bytes(path: Path, count: int) -> bytes:
+    """The start of a file, decompressed."""
+    with unpacked(path) as (_, stream):
+        return stream.read(count)
