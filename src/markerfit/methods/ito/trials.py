@@ -3,6 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import closing
+from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,7 +21,18 @@ from markerfit.runtime.threads import thread_map
 
 RANDOM_SETTINGS = 10
 Inputs = tuple[GeneChoice, str]  # what a learner sees: genes and scaler
+Pairing = tuple[Inputs, Learner]
 Work = dict[Inputs, dict[Learner, Sequence[Setting]]]
+
+
+class _Result(NamedTuple):
+    """A candidate without its phase and vector."""
+
+    learner: Learner
+    setting: Setting
+    out_of_fold: np.ndarray
+    score: Score
+    seconds: float
 
 
 def _inputs(vector: Vector, learner: Learner) -> Inputs:
@@ -37,56 +50,57 @@ class Trials:
 
     def run(self, phase: Phase, vectors: Sequence[Vector], rng: np.random.Generator) -> Iterator[Candidate]:
         """Tune on the folds; then, for the vectors that ask for it, run leave-one-out on the winner alone."""
-        wanted: dict[tuple[str, Inputs, Learner], list[Vector]] = defaultdict(list)
-        tuning: Work = defaultdict(dict)
-        for vector in vectors:
-            for learner in phase.learners:
-                inputs = _inputs(vector, learner)
-                wanted[vector.scheme, inputs, learner].append(vector)
-                if vector.scheme == FOLDS or len(learner.settings) > 1:
-                    tuning[inputs][learner] = self._settings(learner, rng)
-        winners: dict[tuple[Inputs, Learner], tuple[Setting, float]] = {}
-        for scheme in (FOLDS, LEAVE_ONE_OUT):
-            work: Work = tuning if scheme == FOLDS else defaultdict(dict)
-            for asked, inputs, learner in wanted:
-                if asked == scheme == LEAVE_ONE_OUT:
-                    work[inputs][learner] = [winners.get((inputs, learner), learner.settings)[0]]
-            for inputs, learner, setting, out_of_fold, score, seconds in self._best(phase, scheme, work):
-                tuning_seconds = winners.setdefault((inputs, learner), (setting, seconds))[1]
-                if scheme == LEAVE_ONE_OUT and len(learner.settings) > 1:
-                    seconds += tuning_seconds
-                for vector in wanted.get((scheme, inputs, learner), ()):
-                    yield Candidate(phase.name, vector, learner, setting, out_of_fold, score, seconds)
+        # Vectors that differ only in a scaler that the learner ignores wait for the same fit.
+        waiting: dict[str, dict[Pairing, list[Vector]]] = defaultdict(lambda: defaultdict(list))
+        on_folds: Work = defaultdict(dict)
+        for vector, learner in product(vectors, phase.learners):
+            inputs = _inputs(vector, learner)
+            waiting[vector.scheme][inputs, learner].append(vector)
+            if vector.scheme == FOLDS or len(learner.settings) > 1:
+                on_folds[inputs][learner] = self._settings(learner, rng)
+
+        winners: dict[Pairing, _Result] = {}
+        for pairing, result in self._best(phase, FOLDS, on_folds):
+            winners.setdefault(pairing, result)
+            yield from (Candidate(phase.name, vector, *result) for vector in waiting[FOLDS][pairing])
+
+        one_by_one: Work = defaultdict(dict)
+        for inputs, learner in waiting[LEAVE_ONE_OUT]:
+            winner = winners.get((inputs, learner))
+            one_by_one[inputs][learner] = [winner.setting] if winner else learner.settings
+        for pairing, result in self._best(phase, LEAVE_ONE_OUT, one_by_one):
+            tuning = winners[pairing].seconds if len(result.learner.settings) > 1 else 0.0
+            timed = result._replace(seconds=result.seconds + tuning)
+            yield from (Candidate(phase.name, vector, *timed) for vector in waiting[LEAVE_ONE_OUT][pairing])
 
     def _settings(self, learner: Learner, rng: np.random.Generator) -> Sequence[Setting]:
         if self.plan.search == "grid":
             return learner.settings
         return [learner.settings[i] for i in sorted(rng.permutation(len(learner.settings))[:RANDOM_SETTINGS])]
 
-    def _best(
-        self, phase: Phase, scheme: str, work: Work
-    ) -> Iterator[tuple[Inputs, Learner, Setting, np.ndarray, Score, float]]:
+    def _best(self, phase: Phase, scheme: str, work: Work) -> Iterator[tuple[Pairing, _Result]]:
         if not work:
             return
         label = f"{phase.name.capitalize()} phase" + (f", {scheme}" if scheme == LEAVE_ONE_OUT else "")
         with progress(label, len(work)) as advance:
             jobs = [self._job(scheme, inputs, list(trials.items())) for inputs, trials in work.items()]
-            with closing(run_tasks(cross_validate, self.training, jobs)) as results:
-                for inputs, job, result in zip(work, jobs, results, strict=True):
-                    for (learner, settings), (probabilities, seconds) in zip(job.trials, result, strict=True):
-                        scores = [Score.of(each, self.training.y) for each in probabilities]
-                        order = sorted(range(len(scores)), key=lambda i: scores[i].rank(self.plan.greedy))
-                        kept = order if phase.every_setting else order[:1]
-                        for i in kept:
-                            yield (
-                                inputs,
-                                learner,
-                                settings[i],
-                                probabilities[i],
-                                scores[i],
-                                seconds / len(kept),
-                            )
+            with closing(run_tasks(cross_validate, self.training, jobs)) as finished:
+                for inputs, job, outcomes in zip(work, jobs, finished, strict=True):
+                    for (learner, settings), outcome in zip(job.trials, outcomes, strict=True):
+                        for result in self._kept(phase, learner, settings, *outcome):
+                            yield (inputs, learner), result
                     advance(1)
+
+    def _kept(
+        self, phase: Phase, learner: Learner, settings: Sequence[Setting], scored: np.ndarray, seconds: float
+    ) -> list[_Result]:
+        """The best setting, or all of them best first. They share the time."""
+        kept = len(settings) if phase.every_setting else 1
+        results = [
+            _Result(learner, setting, out_of_fold, Score.of(out_of_fold, self.training.y), seconds / kept)
+            for setting, out_of_fold in zip(settings, scored, strict=True)
+        ]
+        return sorted(results, key=lambda result: result.score.rank(self.plan.greedy))[:kept]
 
     def _job(self, scheme: str, inputs: Inputs, trials: Sequence[tuple[Learner, Sequence[Setting]]]) -> Job:
         seed = self._seeds.setdefault(inputs, (self.training.seed + len(self._seeds)) % 2**31)
