@@ -34,6 +34,18 @@ def test_probabilities_match_frequencies_while_calls_treat_classes_alike():
     assert np.ptp(recall_score(y, model.predict(x), average=None)) < 0.15
 
 
+@pytest.mark.parametrize("signal", [0.0, 1.5])
+@pytest.mark.parametrize("lean", [0.0, -2.0])
+def test_a_method_with_its_own_rule_keeps_its_calls_and_gets_the_class_mix(signal, lean):
+    rng = np.random.default_rng(0)
+    y = (rng.random(2000) < 0.2).astype(int)
+    raw = expit(np.outer(rng.normal(size=2000) + signal * (y - 0.5) + lean, [-1, 1]))
+    decision = fit_decision(Found(None, None, raw, keeps_calls=True), y, None, 1)
+    calibrated = decision.calibrate(raw, None)
+    assert calibrated[:, 1].mean() == pytest.approx(y.mean(), abs=0.005)
+    np.testing.assert_array_equal(decision.choose(calibrated), raw.argmax(axis=1))
+
+
 @pytest.mark.parametrize(("option", "label"), [("target_sensitivity", True), ("target_specificity", False)])
 def test_a_target_rate_holds_on_new_samples(option, label):
     x, y = one_in_five(2000, 9)

@@ -38,3 +38,39 @@ def test_a_sample_gets_one_answer_alone_reordered_saved_and_pickled(method, coho
     fitted.save(tmp_path / "model.mkf")
     for model in (mf.load(tmp_path / "model.mkf"), pickle.loads(pickle.dumps(fitted))):
         np.testing.assert_allclose(model.call(x.iloc[[2], ::-1]).probabilities[0], expected[2], atol=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("dtype", "kind"), [("boolean", "b"), ("Int64", "i"), (object, "i"), ("category", "i")]
+)
+def test_labels_come_back_as_they_were_given(dtype, kind):
+    y = (Y == "class1").astype(int)
+    predicted = mf.ITOClassifier("ridge").fit(X, y.astype(dtype)).predict(X)
+    assert predicted.dtype.kind == kind
+    np.testing.assert_array_equal(predicted, y)
+
+
+@pytest.mark.parametrize(
+    ("y", "cause"),
+    [(np.array([1, "a"] * 9, object), "'int', 'str'"), (np.arange(18) / 4, "continuous")],
+)
+def test_labels_that_are_no_classes(y, cause):
+    with pytest.raises(mf.InputError, match=cause):
+        mf.ITOClassifier().fit(X, y)
+
+
+def test_ages_are_called_a_measurement():
+    with pytest.raises(mf.InputError, match="looks like a measurement"):
+        mf.evaluate(mf.ITOClassifier(), X, np.minimum(np.arange(30, 48), 44).astype(str))
+
+
+def test_a_prior_list_may_be_a_mask():
+    fitted = mf.ITOClassifier(genes=X.columns.isin(["g3", "g12"])).fit(X.to_numpy(), Y)
+    assert set(fitted.signature_["feature"]) == {"x3", "x12"}
+
+
+def test_a_narrow_table_flags_a_level_that_training_never_had():
+    (x, y), (new, _) = (simulate(60, 30, seed=seed) for seed in (0, 1))
+    fitted = mf.ITOClassifier().fit(x, y)
+    assert not fitted.call(new).unusual.any()
+    assert fitted.call(new + 1).unusual.all()

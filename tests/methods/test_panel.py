@@ -1,4 +1,5 @@
 import re
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -83,3 +84,35 @@ def test_other_methods_keep_their_own_model_on_their_best_genes():
     assert len(model.model_.features) == 6
     assert model.model_.formula() is None
     assert model.score(X_NEW[model.model_.features], Y_NEW) > 0.8
+
+
+@pytest.mark.parametrize("stored", [X, 2**X], ids=["log", "linear"])
+def test_a_panel_reads_logs_to_any_base_and_tells_them_from_brightness(stored):
+    panel = mf.ITOClassifier(max_genes=10).fit(stored, Y).model_
+    own = X_NEW[panel.features]
+    expected = panel.predict_proba(own)
+    for table in (own * np.log10(2), own + 3.5, own - 2.5):
+        np.testing.assert_allclose(panel.predict_proba(table), expected, atol=1e-3)
+    assert np.mean(panel.predict(own * np.log(2)) == panel.predict(own)) > 0.95
+
+
+def test_the_formula_names_genes_by_symbol():
+    model = mf.ITOClassifier(max_genes=3).fit(X, Y).model_
+    first, second, third = model.features
+    score = replace(model, symbols=("TP53", "", third)).formula().splitlines()[0]
+    assert re.findall(r"\[(.*?)]", score) == [f"TP53 ({first})", second, third]
+
+
+def test_a_baselines_panel_is_its_own_learner():
+    members = mf.ITOClassifier("elastic-net", max_genes=4).fit(X, Y).members_
+    assert members["learner"].str.contains("elastic").all()
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_genes_chosen_on_noise_do_not_make_another_methods_panel_surer(seed):
+    noise = simulate(48, 300, effect=0, seed=seed)
+    whole, panel = (
+        mf.CuckooNestClassifier(max_genes=size, max_kept=30, hierarchy="neighbours").fit(*noise)
+        for size in (None, 10)
+    )
+    assert panel.model_.decision.slope <= whole.model_.decision.slope

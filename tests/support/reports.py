@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from markerfit.model.locked import Coverage
+from markerfit.model.coverage import Coverage
 from markerfit.report.runs import ValidateRun
 from markerfit.validation.intervals import INDEPENDENT, estimate, per_class
 from markerfit.validation.outcomes import Outcomes

@@ -58,3 +58,21 @@ def test_ambiguous_calls_are_counted_and_flagged():
     assert 0 < ambiguous == (result.predictions["flag"] == "ambiguous").sum()
     assert result.metrics["ambiguous_rate"].value == pytest.approx(ambiguous / 45)
     assert "count as errors" in result.notes[-1].text
+
+
+def test_selection_frequency_counts_the_head_of_a_long_signature():
+    x, y = simulate(45, 400)
+    result = evaluate(ITOClassifier("ridge"), x, y, folds=FOLDS)
+    assert (result.folds["n_genes"] == 400).all()
+    heads = [
+        ITOClassifier("ridge").fit(x[fold != FOLDS], y[fold != FOLDS]).signature_[:100] for fold in range(3)
+    ]
+    expected = pd.concat(heads)["feature"].value_counts() / 3
+    assert result.selection_frequency.to_dict() == expected.to_dict()
+    assert 0 < result.stability < 1
+
+
+def test_a_class_named_ambiguous_is_not_an_ambiguous_call():
+    outcomes = evaluate(ITOClassifier("ridge"), X, Y.replace("class0", "ambiguous"), folds=FOLDS).outcomes
+    outcomes.called[0, 0] = -1
+    assert list(outcomes.confusion()) == ["ambiguous", "class1", "ambiguous call"]

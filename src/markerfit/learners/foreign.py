@@ -14,6 +14,7 @@ from sklearn.utils.validation import has_fit_parameter
 
 from markerfit.errors import InputError, listing
 from markerfit.learners.absent import widen, widen_scores
+from markerfit.learners.seeds import seeded
 from markerfit.learners.task import Learner, Setting, Task
 from markerfit.model.calls import softmax_keeping
 from markerfit.model.forest import LEAF, Forest, join
@@ -88,11 +89,9 @@ class Foreign(Learner):
         return _as_arrays(self._fitted(task, setting), task.n_classes)
 
     def _fitted(self, task: Task, setting: Setting) -> Any:
-        estimator = clone(self.estimator).set_params(**clone(dict(setting), safe=False))
-        parameters = estimator.get_params()
-        unseeded = [name for name in parameters if name.endswith("random_state") and parameters[name] is None]
-        estimator.set_params(**dict.fromkeys(unseeded, task.seed % 2**32))
-        weighted = has_fit_parameter(estimator, "sample_weight") and parameters.get("class_weight") is None
+        estimator = seeded(clone(self.estimator).set_params(**clone(dict(setting), safe=False)), task.seed)
+        unweighted = estimator.get_params().get("class_weight") is None
+        weighted = unweighted and has_fit_parameter(estimator, "sample_weight")
         # Copies, because other learners share the task and some classifiers work in place.
         return estimator.fit(
             task.x.copy(), task.y, **({"sample_weight": task.weights.copy()} if weighted else {})

@@ -12,9 +12,9 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted, check_random_state
 
 from markerfit.errors import InputError, counted, listing
-from markerfit.methods.calibration import check_targets
+from markerfit.methods.calibration import check_targets, least_sure
 from markerfit.methods.inputs import Inputs, check_inputs, checked_matrix, prior_columns
-from markerfit.methods.locking import lock
+from markerfit.methods.locking import Locker
 from markerfit.methods.panel.search import Panels, check_max_genes
 from markerfit.methods.preparation import Prepared, prepare
 from markerfit.methods.search import Found, Offer, Training
@@ -27,6 +27,9 @@ from markerfit.preprocess.scale import detect_scale
 from markerfit.runtime.events import Note
 from markerfit.runtime.threads import single_threaded_blas, thread_budget
 
+Lock = Callable[[Prepared, Found], Model]
+OnModel = Callable[[Model], None] | None
+
 
 class MarkerClassifier(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
     """A method supplies ``_search``; its constructor takes these parameters beside its own.
@@ -35,7 +38,7 @@ class MarkerClassifier(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
     ----------
     normalize : "auto", "quantile", "log" or "none"
         "auto" is frozen quantiles from 200 features up, and logs below that.
-    genes : names or column numbers, optional
+    genes : names, a mask, or an array's column numbers, optional
         A prior list. Only these can be chosen; all genes still serve to normalise.
     max_genes : int or "auto", optional
         Make a panel that needs only so many genes, normalisation included.
@@ -84,7 +87,7 @@ class MarkerClassifier(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
         groups: Any = None,
         batches: Any = None,
         covariates: Any = None,
-        on_model: Callable[[Model], None] | None = None,
+        on_model: OnModel = None,
     ) -> Self:
         """Learn everything, from normalisation to threshold, from these samples alone.
 
@@ -108,38 +111,25 @@ class MarkerClassifier(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
         inputs = check_inputs(checked_matrix(X, self), y, rows, groups, batches, covariates)
         return self._fit(inputs, None, guarded=False)
 
-    def _fit(self, inputs: Inputs, on_model: Callable[[Model], None] | None, guarded: bool) -> Self:
+    def _fit(self, inputs: Inputs, on_model: OnModel, guarded: bool) -> Self:
         positive = positive_code(inputs.classes.tolist(), self.positive)
-        check_targets(self.target_sensitivity, self.target_specificity, len(inputs.classes))
+        targets = self.target_sensitivity, self.target_specificity
+        check_targets(*targets, len(inputs.classes))
         check_max_genes(self.max_genes)
         for stale in [name for name in vars(self) if name.endswith("_") and not name.startswith("_")]:
             delattr(self, stale)
         with thread_budget(self.n_jobs), single_threaded_blas:
             x = gather(inputs.values, inputs.rows)
-            guard = Guard.fit(x, inputs.y) if guarded else None
-            guard_genes = None if guard is None else inputs.genes.take(guard.columns)
-            scale = detect_scale(x)
-            prepared, prior_notes = self._prepare(x, inputs)
-            del x
-
-            def locked(prepared: Prepared, found: Found) -> Model:
-                targets = self.target_sensitivity, self.target_specificity
-                model = lock(self._method, inputs, prepared, found, positive, *targets)
-                return replace(
-                    model, guard=guard, guard_genes=guard_genes, notes=(*prior_notes, *model.notes)
-                )
-
-            def offer(build: Callable[[], Found]) -> None:
-                if on_model is not None:
-                    on_model(locked(prepared, build()))
-
-            found = None
-            if self.max_genes is not None:
+            guard, scale = Guard.fit(x, inputs.y) if guarded else None, detect_scale(x)
+            prepared, notes = self._prepare(x, inputs)
+            del x  # A prior list or batch correction has made its own copy.
+            lock = Locker(self._method, inputs, positive, *targets, guard, notes).lock
+            if self.max_genes is None:
+                model = self._search_and_lock(prepared, lock, on_model)
+            else:
                 panels = Panels(prepared, inputs, scale, self.batch_correction, self.max_genes)
-                prepared, found = self._panel(panels)
-                if found is not None:
-                    self.panels_ = {size: locked(*panel) for size, panel in panels.fitted.items()}
-            self._adopt(locked(prepared, found or self._search(prepared.training, offer)), inputs)
+                model = self._panel(panels, lock, on_model)
+        self._adopt(model, inputs)
         return self
 
     def _prepare(self, x: np.ndarray, inputs: Inputs) -> tuple[Prepared, list[Note]]:
@@ -152,21 +142,33 @@ class MarkerClassifier(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
         prepared = prepare(x, inputs.genes, normaliser, columns, inputs, self.batch_correction, self._seed())
         return replace(prepared, notes=[note, *prepared.notes]), prior_notes
 
+    def _search_and_lock(self, prepared: Prepared, lock: Lock, on_model: OnModel) -> Model:
+        def offer(build: Callable[[], Found]) -> None:
+            if on_model is not None:
+                on_model(lock(prepared, build()))
+
+        return lock(prepared, self._search(prepared.training, offer))
+
     def _wants_linear_panel(self) -> bool:
         """Whether ``max_genes`` gives a linear score, or this method's own model on its own best genes."""
         return False
 
-    def _panel(self, panels: Panels) -> tuple[Prepared, Found | None]:
-        """The panel's training set, and its linear score if that is to be the model."""
-        found: Found | None = None
+    def _panel(self, panels: Panels, lock: Lock, on_model: OnModel) -> Model:
         if self._wants_linear_panel():
+            self.panels_ = {size: lock(*panel) for size, panel in panels.fitted.items()}
             prepared, found = panels.fitted[panels.size]
-        else:
-            unlimited = self._search(panels.whole.training, lambda _build: None)
-            effects = unlimited.predictor.effects(len(unlimited.columns))
-            best = unlimited.columns[np.argsort(-effects, kind="stable")[: panels.size]]
-            prepared = panels.prepared(best) if len(best) else panels.fitted[panels.size][0]
-        return replace(prepared, notes=[panels.describe(prepared), *panels.notes, *prepared.notes]), found
+            return lock(panels.described(prepared), found)
+        unlimited = self._search(panels.whole.training, lambda _build: None)
+        effects = unlimited.predictor.effects(len(unlimited.columns))
+        best = unlimited.columns[np.argsort(-effects, kind="stable")[: panels.size]]
+        prepared = panels.prepared(best) if len(best) else panels.fitted[panels.size][0]
+
+        def lock_modestly(prepared: Prepared, found: Found) -> Model:
+            # These genes were chosen on all samples, which flatters the second search's inner folds.
+            both = found, replace(found, out_of_fold=unlimited.out_of_fold)
+            return lock(prepared, least_sure(both, prepared.training.y))
+
+        return self._search_and_lock(panels.described(prepared), lock_modestly, on_model)
 
     def _seed(self) -> int:
         if isinstance(self.random_state, Integral):

@@ -1,5 +1,6 @@
 """Calibration, clinical columns and the threshold, all learnt from out-of-fold probabilities."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -16,7 +17,7 @@ _NO_FLOOR = 1e-300
 # A flat or reversed slope would erase or invert the order of the samples.
 _MIN_SLOPE = 0.05
 _SLOPE_PRECISION = 0.25
-_CLINICAL_PRECISION = 2.0
+_COLUMN_PRECISION = 2.0
 # Classes this close in size count as equal, so that the call is simply the likeliest class.
 _NEARLY_EQUAL = 1.25
 
@@ -33,17 +34,39 @@ def fit_decision(found: Found, y: np.ndarray, covariates: Any, positive: int) ->
     floor = _NO_FLOOR if found.linear else _FLOOR
     scores = log_scores(found.out_of_fold, floor)
     shares = np.bincount(y) / n
+    even = shares.max() <= _NEARLY_EQUAL * shares.min()
     # Members weight the classes equally; the training shares turn that into probabilities for the cohort.
-    even = found.keeps_calls or shares.max() <= _NEARLY_EQUAL * shares.min()
     intercepts = np.zeros(n_classes) if even else np.log(shares)
-    by_class = np.einsum("iq,cd->icqd", clinical, np.eye(n_classes)).reshape(n, n_classes, -1)
+    # A method with a rule of its own leans to the larger class by an unknown amount, so there they are
+    # fitted, as the weights of a constant column. The call divides them out again.
+    own_rule = found.keeps_calls and not even
+    columns = np.column_stack([clinical, np.ones((n, int(own_rule)))])
+    slope, weights = _regress(scores, columns, intercepts, _soft_targets(y, n_classes))
+    if own_rule:
+        intercepts, weights = intercepts + weights[-1], weights[:-1]
+    threshold = None if even or own_rule or n_classes > 2 else float(shares[positive])
+    return Decision(slope, floor, intercepts, coding, weights, positive, threshold)
+
+
+def least_sure(alternatives: Iterable[Found], y: np.ndarray) -> Found:
+    """The one whose out-of-fold probabilities earn the flattest calibration."""
+    return min(alternatives, key=lambda found: fit_decision(found, y, None, 0).slope)
+
+
+def _regress(
+    scores: np.ndarray, columns: np.ndarray, offsets: np.ndarray, targets: np.ndarray
+) -> tuple[float, np.ndarray]:
+    """The slope on the scores, and the weights as columns x classes."""
+    n, n_classes = scores.shape
+    by_class = np.einsum("iq,cd->icqd", columns, np.eye(n_classes)).reshape(n, n_classes, -1)
     terms = np.concatenate([scores[:, :, None], by_class], axis=2)
     prior = np.r_[1.0, np.zeros(by_class.shape[2])]
-    precision = np.r_[_SLOPE_PRECISION, np.full(by_class.shape[2], _CLINICAL_PRECISION)]
-    weights = _posterior_mode(terms, intercepts, _soft_targets(y, n_classes), prior, precision)
-    slope = max(float(weights[0]), _MIN_SLOPE)
-    threshold = None if even or n_classes > 2 else float(shares[positive])
-    return Decision(slope, floor, intercepts, coding, weights[1:].reshape(-1, n_classes), positive, threshold)
+    precision = np.r_[_SLOPE_PRECISION, np.full(by_class.shape[2], _COLUMN_PRECISION)]
+    fitted = _posterior_mode(terms, offsets, targets, prior, precision)
+    slope, weights = max(float(fitted[0]), _MIN_SLOPE), fitted[1:]
+    if fitted[0] < slope and len(weights):
+        weights = _posterior_mode(by_class, offsets + slope * scores, targets, prior[1:], precision[1:])
+    return slope, weights.reshape(-1, n_classes)
 
 
 def _soft_targets(y: np.ndarray, n_classes: int) -> np.ndarray:

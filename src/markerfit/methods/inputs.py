@@ -12,7 +12,8 @@ from markerfit.model.genes import GeneSet, refuse_repeats
 from markerfit.preprocess.alignment import aligned
 from markerfit.preprocess.matrix import values_and_names
 from markerfit.runtime.limits import check_size
-from markerfit.validation.columns import encode_labels, subject_codes
+from markerfit.selection.labels import encode_labels
+from markerfit.validation.columns import subject_codes
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,8 +64,12 @@ def check_inputs(X: Any, y: Any, rows: Any, groups: Any, batches: Any, covariate
 
 
 def prior_columns(wanted: Any, genes: GeneSet) -> tuple[np.ndarray, list[str]]:
-    """The columns of a prior gene list, given by name or position, and the names that were not found."""
+    """The columns of a prior gene list, given by name, position or mask, and the names not found."""
     wanted = [wanted] if isinstance(wanted, str) else list(wanted)
+    if wanted and all(isinstance(entry, bool | np.bool_) for entry in wanted):
+        if len(wanted) != genes.width or not any(wanted):
+            raise InputError(f"As a mask, genes needs {genes.width:,} entries, some of them true.")
+        return np.flatnonzero(wanted), []
     if genes.names is None:
         if not wanted or not all(isinstance(i, int | np.integer) and 0 <= i < genes.width for i in wanted):
             raise InputError("X has no gene names, so genes must list column numbers. Or pass a DataFrame.")

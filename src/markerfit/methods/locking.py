@@ -1,5 +1,7 @@
 """Putting the frozen steps and a search's result together as one model."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from markerfit.methods.calibration import fit_decision, with_threshold
@@ -7,7 +9,8 @@ from markerfit.methods.inputs import Inputs
 from markerfit.methods.preparation import Prepared
 from markerfit.methods.search import Found
 from markerfit.model.decision import Decision
-from markerfit.model.ensemble import leaves
+from markerfit.model.ensemble import holds_samples
+from markerfit.model.guard import Guard
 from markerfit.model.locked import Model
 from markerfit.runtime.events import Note
 
@@ -16,63 +19,81 @@ _HOLDS_SAMPLES = Note(
     "their ids. Share it only as you would share the data.",
     "caution",
 )
+_OWN_RULE = Note(
+    "The classes differ in size. The probabilities allow for that, while the call follows the method's own "
+    "rule and need not be the likeliest class."
+)
 
 
-def lock(
-    method: str,
-    inputs: Inputs,
-    prepared: Prepared,
-    found: Found,
-    positive: int,
-    sensitivity: float | None,
-    specificity: float | None,
-) -> Model:
-    """Calibrate, set the threshold, describe the signature, and freeze."""
-    decision, threshold_notes = _decide(inputs, found, positive, sensitivity, specificity)
-    notes = prepared.notes + found.notes + threshold_notes
-    if any(getattr(part, "holds_samples", False) for part in leaves(found.predictor)):
-        notes.append(_HOLDS_SAMPLES)
-    x, counts = prepared.training.x[:, found.columns], np.bincount(inputs.y)
-    class_means = np.eye(len(counts))[inputs.y].T @ x / counts[:, None]
-    effects = np.asarray(found.predictor.effects(len(found.columns)), dtype=np.float64)
-    correction = prepared.batch_correction
-    return Model(
-        method=method,
-        classes=tuple(inputs.classes.tolist()),
-        genes=prepared.genes,
-        normaliser=prepared.normaliser,
-        columns=prepared.columns[found.columns],
-        fill=prepared.fill[found.columns],
-        spread=x.std(axis=0),
-        importance=effects / effects.sum() if effects.any() else np.ones_like(effects) / max(1, len(effects)),
-        highest_in=class_means.argmax(axis=0),
-        batch_correction=None if correction is None else correction.take(found.columns),
-        predictor=found.predictor,
-        decision=decision,
-        class_counts=tuple(counts.tolist()),
-        notes=tuple(notes),
-    )
+@dataclass(frozen=True, eq=False)
+class Locker:
+    """What all the models of one ``fit`` share: the final one, the quick ensemble and each panel."""
+
+    method: str
+    inputs: Inputs
+    positive: int
+    sensitivity: float | None
+    specificity: float | None
+    guard: Guard | None
+    notes: list[Note]
+
+    def lock(self, prepared: Prepared, found: Found) -> Model:
+        """Calibrate, set the threshold, describe the signature, and freeze."""
+        inputs, correction = self.inputs, prepared.batch_correction
+        decision, threshold_notes = self._decide(found)
+        notes = self.notes + prepared.notes + found.notes + threshold_notes
+        if holds_samples(found.predictor):
+            notes.append(_HOLDS_SAMPLES)
+        x, counts = prepared.training.x[:, found.columns], np.bincount(inputs.y)
+        class_means = np.eye(len(counts))[inputs.y].T @ x / counts[:, None]
+        effects = np.asarray(found.predictor.effects(len(found.columns)), dtype=np.float64)
+        effects = effects if effects.any() else np.ones_like(effects)
+        return Model(
+            method=self.method,
+            classes=tuple(inputs.classes.tolist()),
+            genes=prepared.genes,
+            normaliser=prepared.normaliser,
+            columns=prepared.columns[found.columns],
+            fill=prepared.fill[found.columns],
+            spread=x.std(axis=0),
+            level_spread=_level_spread(x, prepared),
+            importance=effects / effects.sum(),
+            highest_in=class_means.argmax(axis=0),
+            batch_correction=None if correction is None else correction.take(found.columns),
+            predictor=found.predictor,
+            decision=decision,
+            class_counts=tuple(counts.tolist()),
+            guard=self.guard,
+            guard_genes=None if self.guard is None else inputs.genes.take(self.guard.columns),
+            notes=tuple(notes),
+        )
+
+    def _decide(self, found: Found) -> tuple[Decision, list[Note]]:
+        inputs, of_positives = self.inputs, self.sensitivity is not None
+        decision = fit_decision(found, inputs.y, inputs.covariates, self.positive)
+        target = self.sensitivity or self.specificity
+        if target is None:
+            return decision, _describe_imbalance(decision, inputs.classes, found.keeps_calls)
+        calibrated = decision.calibrate(found.out_of_fold, inputs.covariates)
+        decision = with_threshold(decision, calibrated, inputs.y, target, of_positives)
+        text = (
+            f"For a {'sensitivity' if of_positives else 'specificity'} of {target:.0%}, a sample is called "
+            f"{str(inputs.classes[self.positive])!r} from a probability of {decision.threshold:.3g}."
+        )
+        return decision, [Note(text)]
 
 
-def _decide(
-    inputs: Inputs, found: Found, positive: int, sensitivity: float | None, specificity: float | None
-) -> tuple[Decision, list[Note]]:
-    decision = fit_decision(found, inputs.y, inputs.covariates, positive)
-    target = sensitivity or specificity
-    if target is None:
-        return decision, _describe_imbalance(decision, inputs.classes)
-    calibrated = decision.calibrate(found.out_of_fold, inputs.covariates)
-    decision = with_threshold(decision, calibrated, inputs.y, target, of_positives=sensitivity is not None)
-    text = (
-        f"For a {'sensitivity' if sensitivity else 'specificity'} of {target:.0%}, a sample is called "
-        f"{str(inputs.classes[positive])!r} from a probability of {decision.threshold:.3g}."
-    )
-    return decision, [Note(text)]
+def _level_spread(x: np.ndarray, prepared: Prepared) -> float | None:
+    if not x.size or (prepared.normaliser is not None and prepared.normaliser.centred):
+        return None
+    return float(x.mean(axis=1, dtype=np.float64).std())
 
 
-def _describe_imbalance(decision: Decision, classes: np.ndarray) -> list[Note]:
+def _describe_imbalance(decision: Decision, classes: np.ndarray, own_rule: bool) -> list[Note]:
     if not decision.intercepts.any():
         return []
+    if own_rule:
+        return [_OWN_RULE]
     if decision.threshold is None:
         rule = "the class whose probability is the largest multiple of its share of the training samples"
     else:

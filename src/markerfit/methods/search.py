@@ -36,7 +36,7 @@ class Found:
     columns: np.ndarray  # of Training.x; the predictor takes x[:, columns]
     predictor: Predictor
     out_of_fold: np.ndarray  # samples x classes, each row from a fit that did not see it
-    # True where the method's own decision rule must stand: calibration then leaves every argmax as it is.
+    # True where the method's own decision rule must stand: calibration then changes no call.
     keeps_calls: bool = False
     # True where the log probabilities are linear in the genes: calibration then keeps them so.
     linear: bool = False

@@ -1,6 +1,5 @@
 """Predictors made of other predictors."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -66,15 +65,14 @@ class Routed:
         return Ensemble((self.router, self.easy, self.hard), False).effects(n_inputs)
 
 
-def leaves(predictor: Predictor) -> Iterator[Predictor]:
-    """The predictors inside that are not made of others."""
+def holds_samples(predictor: Predictor) -> bool:
+    """Whether it, or any predictor inside it, contains training samples' values."""
     match predictor:
         case Member():
-            yield from leaves(predictor.predictor)
+            return holds_samples(predictor.predictor)
         case Ensemble():
-            for member in predictor.members:
-                yield from leaves(member)
+            return any(map(holds_samples, predictor.members))
         case Routed():
-            yield from leaves(Ensemble((predictor.router, predictor.easy, predictor.hard), False))
+            return any(map(holds_samples, (predictor.router, predictor.easy, predictor.hard)))
         case _:
-            yield predictor
+            return getattr(predictor, "holds_samples", False)

@@ -2,15 +2,16 @@
 
 import os
 from dataclasses import dataclass, field
-from html import escape
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from markerfit.errors import InputError, counted, listing
+from markerfit.errors import InputError
+from markerfit.model.coverage import Coverage
 from markerfit.model.decision import Decision
-from markerfit.model.ensemble import leaves
+from markerfit.model.display import as_html, as_text
+from markerfit.model.ensemble import holds_samples
 from markerfit.model.formula import write_formula
 from markerfit.model.genes import GeneSet
 from markerfit.model.guard import Guard
@@ -24,11 +25,6 @@ from markerfit.preprocess.rma import FrozenRma
 from markerfit.runtime.events import Note
 from markerfit.runtime.threads import spans
 
-# Shares of the model's importance. Absent beyond the first, a table is refused; unknown beyond the
-# second, a sample is flagged.
-MAX_ABSENT_SHARE = 0.35
-FLAGGED_MISSING_SHARE = 0.05
-MIN_GENES_TO_RANK = 50
 _FAR_SPREADS = 4
 _VALUES_AT_ONCE = 8_000_000
 
@@ -45,16 +41,6 @@ class Calls:
     unusual: np.ndarray  # unlike anything in training
 
 
-@dataclass(frozen=True)
-class Coverage:
-    """How many of a model's genes a table has."""
-
-    needed: int  # genes that the model reads, normalisation included
-    found: int
-    absent_share: float  # of the signature's importance
-    absent: tuple[str, ...]  # signature genes, the most important first
-
-
 @dataclass(frozen=True, eq=False, repr=False)
 class Model:
     """A fitted classifier as plain arrays. Get one from ``markerfit.load`` or a classifier's ``model_``."""
@@ -66,6 +52,7 @@ class Model:
     columns: np.ndarray  # the signature, as places in ``genes``
     fill: np.ndarray  # the signature genes' training means, for missing values
     spread: np.ndarray  # their standard deviations
+    level_spread: float | None  # that of a sample's mean over them; None where normalising removes it
     importance: np.ndarray  # sums to 1
     highest_in: np.ndarray  # the class in which each signature gene is highest
     batch_correction: BatchCorrection | None
@@ -103,7 +90,7 @@ class Model:
     @property
     def holds_samples(self) -> bool:
         """Whether it contains training samples' values, as support vectors or eggs."""
-        return any(getattr(part, "holds_samples", False) for part in leaves(self.predictor))
+        return holds_samples(self.predictor)
 
     @property
     def signature(self) -> pd.DataFrame:
@@ -127,6 +114,9 @@ class Model:
         if self.batch_correction is not None:
             return None
         genes = self.genes.take(self.columns).labels()
+        if self.symbols is not None:
+            pairs = zip(genes, self.symbols, strict=True)
+            genes = [gene if symbol in ("", gene) else f"{symbol} ({gene})" for gene, symbol in pairs]
         return write_formula(self.predictor, self.normaliser, self.decision, genes, self.classes)
 
     def predict(self, X: Any, batches: Any = None, covariates: Any = None) -> np.ndarray:
@@ -152,7 +142,9 @@ class Model:
     def coverage(self, X: Any) -> Coverage:
         """Which of the model's genes the table has."""
         values, names = _table(X)
-        return self._coverage(self.genes.locate(names, values.shape[1]))
+        return Coverage.of(
+            self.genes, self.genes.locate(names, values.shape[1]), self.columns, self.importance
+        )
 
     def signature_values(self, X: Any) -> np.ndarray:
         """The normalised values of the genes in ``columns``; missing ones stay missing."""
@@ -175,10 +167,10 @@ class Model:
         batches = None if batches is None else aligned(batches, "batches", X)
         covariates = None if covariates is None else aligned(covariates, "covariates", X)
         located = self.genes.locate(names, values.shape[1])
-        coverage = self._coverage(located)
-        self._refuse_poor_coverage(coverage, names)
+        coverage = Coverage.of(self.genes, located, self.columns, self.importance)
+        coverage.refuse_if_poor(self.genes, names, ranked=isinstance(self.normaliser, FrozenQuantiles))
         x = self._normalise(values, located)
-        reasons = self._missing_flags(np.isnan(x), coverage)
+        reasons = coverage.flags(np.isnan(x) @ self.importance)
         fill_missing(x, self.fill)
         x, batch_reasons = self._correct_batches(x, batches)
         x = x.astype(np.float64)
@@ -190,8 +182,7 @@ class Model:
         if guarded and self.guard and (judged := self._guard_values(values, names)) is not None:
             seen, unusual = self.guard.check(judged)
         if guarded and x.shape[1]:
-            # The guard works on ranks among many genes; this catches a panel's values on a foreign scale.
-            unusual = unusual | ((np.abs(x - self.fill) > _FAR_SPREADS * self.spread).mean(axis=1) > 0.5)
+            unusual = unusual | self._far_from_training(x)
         reasons |= batch_reasons | {
             "ambiguous": ambiguous,
             "training sample": seen,
@@ -200,34 +191,13 @@ class Model:
         flags = ["; ".join(text for text, applies in reasons.items() if applies[i]) for i in range(len(x))]
         return Calls(probabilities, np.where(ambiguous, -1, forced), forced, flags, seen, unusual)
 
-    def _coverage(self, located: np.ndarray | None) -> Coverage:
-        if located is None:
-            return Coverage(len(self.genes), len(self.genes), 0.0, ())
-        absent = np.flatnonzero(located[self.columns] < 0)
-        absent = absent[np.argsort(-self.importance[absent], kind="stable")]
-        names = tuple(self.genes.take(self.columns[absent]).labels())
-        return Coverage(len(self.genes), int((located >= 0).sum()), self.importance[absent].sum(), names)
-
-    def _refuse_poor_coverage(self, coverage: Coverage, names: list[str] | None) -> None:
-        if coverage.found == 0:
-            raise InputError(
-                f"The data has none of the model's genes. The model has {listing(self.features, 3)}; the "
-                f"data has {listing(names or (), 3)}. Use the same kind of gene id, or collapse both to "
-                "symbols with --annotation and --collapse."
-            )
-        if coverage.absent_share > MAX_ABSENT_SHARE:
-            raise InputError(
-                f"The data lacks {counted(len(coverage.absent), 'gene')} that carry "
-                f"{coverage.absent_share:.0%} of the model's importance: {listing(coverage.absent, 10)}. "
-                "Add them, or train again on the genes that both cohorts have."
-            )
-        if isinstance(self.normaliser, FrozenQuantiles) and coverage.found < min(
-            MIN_GENES_TO_RANK, coverage.needed
-        ):
-            raise InputError(
-                f"The data has {coverage.found} of the {coverage.needed:,} genes among which the model ranks "
-                "each sample. Give the whole table, or train a small panel with --max-genes."
-            )
+    def _far_from_training(self, x: np.ndarray) -> np.ndarray:
+        """The guard works on ranks among many genes; this catches a few genes on a foreign scale."""
+        gaps = x - self.fill
+        far = (np.abs(gaps) > _FAR_SPREADS * self.spread).mean(axis=1) > 0.5
+        if self.level_spread is None:
+            return far
+        return far | (np.abs(gaps.mean(axis=1)) > _FAR_SPREADS * self.level_spread)
 
     def _normalise(self, values: np.ndarray, located: np.ndarray | None) -> np.ndarray:
         x = np.empty((len(values), len(self.columns)), np.float32)
@@ -237,14 +207,6 @@ class Model:
                 self.normaliser.apply(rows)
             x[block] = rows[:, self.columns]
         return x
-
-    def _missing_flags(self, missing: np.ndarray, coverage: Coverage) -> dict[str, np.ndarray]:
-        absent = coverage.needed - coverage.found
-        unknown = missing @ self.importance - coverage.absent_share
-        return {
-            f"{absent:,} of {coverage.needed:,} genes missing": np.full(len(missing), absent > 0),
-            "values missing for genes that matter": unknown > FLAGGED_MISSING_SHARE,
-        }
 
     def _correct_batches(self, x: np.ndarray, batches: Any) -> tuple[np.ndarray, dict[str, np.ndarray]]:
         if self.batch_correction is None:
@@ -263,24 +225,11 @@ class Model:
             return None
         return gather(values, np.arange(len(values)), genes.locate(names, values.shape[1]))
 
-    def _facts(self) -> dict[str, str]:
-        counts = zip(self.classes, self.class_counts, strict=True)
-        return {
-            "method": self.method,
-            "trained on": ", ".join(f"{count} {name}" for name, count in counts),
-            "reads": counted(len(self.genes), "gene"),
-            "signature": listing(self.signature["feature"]),
-        }
-
     def __repr__(self) -> str:
-        return "\n  ".join(["markerfit model", *(f"{key}: {text}" for key, text in self._facts().items())])
+        return as_text(self)
 
     def _repr_html_(self) -> str:
-        rows = "".join(
-            f"<tr><th>{key}</th><td>{escape(text)}</td></tr>" for key, text in self._facts().items()
-        )
-        notes = "".join(f"<li>{escape(note.text)}</li>" for note in self.notes)
-        return f"<table><caption>markerfit model</caption>{rows}</table><ul>{notes}</ul>"
+        return as_html(self)
 
 
 def _as_rows(X: Any) -> Any:

@@ -9,11 +9,17 @@ from markerfit.preprocess.scale import Scale, to_log
 
 _LARGEST_LOG = 40
 _NEWTON_STEPS = 8
+# What turns natural and decimal logs into log2.
+_TO_LOG2 = np.log2([np.e, 10])
+_BETWEEN_BASES = np.r_[_TO_LOG2, 1 / _TO_LOG2, _TO_LOG2 / _TO_LOG2[::-1]]
+# The log likelihood ratio by which the genes' pattern must favour another base. Natural logs lie no
+# further from log2 than a dimmer scan does, so they need more.
+_DISTANT_BASE_EVIDENCE, _CLOSE_BASE_EVIDENCE = 1.0, 6.0
 
 
 @dataclass(frozen=True, eq=False)
 class LogLevels:
-    """Puts each sample on the training set's log2 scale, whether it comes logged or not."""
+    """Puts each sample on the training set's log scale, whether unlogged or logged to any usual base."""
 
     means: np.ndarray  # each gene's mean log value in training
     lowest: float  # the lowest log value in training, which stands in for the log of zero
@@ -21,13 +27,16 @@ class LogLevels:
     centred: bool  # whether each sample is brought to the training brightness
     # A sample is read on the other scale only if that brings it this many times closer to ``means``.
     margin: float
+    base_margin: float  # the same, for logs to another base
 
     @classmethod
     def fit(cls, values: np.ndarray, scale: Scale, centred: bool) -> "LogLevels":
         """Learn each gene's level from samples x genes, as stored."""
         logs = to_log(values, scale)
         means, lowest = np.nan_to_num(column_means(logs)), np.nan_to_num(np.fmin.reduce(logs, axis=None))
-        levels = cls(means, float(lowest), scale != "log", centred, 0.0)
+        levels = cls(means, float(lowest), scale != "log", centred, 0.0, 0.0)
+        worst = max(levels._other_base(logs[block], _BETWEEN_BASES)[1].max() for block in row_blocks(logs))
+        levels = replace(levels, base_margin=max(2.0, 2 * float(worst)))
         worst = max(levels._other_scale(values[block])[1].max() for block in row_blocks(values))
         return replace(levels, margin=max(1.0 if levels.linear else 2.0, 2 * float(worst)))
 
@@ -36,7 +45,7 @@ class LogLevels:
         for block in row_blocks(values):
             rows = values[block].astype(np.float64)
             converted, closer = self._other_scale(rows)
-            rows = np.where(closer > self.margin, converted, rows)
+            rows = np.where(closer > self.margin, converted, self._as_stored(rows))
             if not self.centred:
                 values[block] = self._logs(rows)
             else:
@@ -48,19 +57,46 @@ class LogLevels:
     def _other_scale(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The rows as training stored them, had they come on the other scale; and how much closer that is."""
         if self.linear:
-            converted = np.exp2(np.minimum(rows, _LARGEST_LOG))
+            converted = np.exp2(np.minimum(self._rebased(rows, _TO_LOG2), _LARGEST_LOG))
             fractional = (rows % 1 > 0).any(axis=1, keepdims=True)
             possible = fractional & ~(rows > _LARGEST_LOG).any(axis=1, keepdims=True)
         else:
-            converted = np.log2(np.maximum(rows, 2.0 ** np.clip(self.lowest, -_LARGEST_LOG, _LARGEST_LOG)))
+            floor = 2.0 ** np.clip(self.lowest, -_LARGEST_LOG, _LARGEST_LOG)
+            converted = self._rebased(np.log2(np.maximum(rows, floor)), 1 / _TO_LOG2)
             possible = _mean(rows) > 0
-        far, near = (self._distance(each) for each in (rows, converted))
+        far, near = (self._distances(self._logs(each))[1] for each in (self._as_stored(rows), converted))
         return converted, np.where(possible, far / (near + 0.1), 0.0)
 
-    def _distance(self, rows: np.ndarray) -> np.ndarray:
-        """From the training means. Brightness counts for less than pattern, since cohorts differ in it."""
-        gaps = self._logs(rows) - self.means
-        return _mean(np.abs(gaps - _mean(gaps))) + np.abs(_mean(gaps)) / 3
+    def _as_stored(self, rows: np.ndarray) -> np.ndarray:
+        """The rows, had they come logged or unlogged as training's did."""
+        return rows if self.linear else self._rebased(rows, _BETWEEN_BASES)
+
+    def _rebased(self, logs: np.ndarray, factors: np.ndarray) -> np.ndarray:
+        factor, closer = self._other_base(logs, factors)
+        return np.where(closer > self.base_margin, factor * logs, logs)
+
+    def _other_base(self, logs: np.ndarray, factors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each row's best factor, and how much closer it brings the row.
+
+        A brighter sample also comes closer under some factor. Only another base stretches the differences
+        between genes as well, so a factor counts only where they bear it out.
+        """
+        pattern, far = self._distances(logs)
+        contrasts = np.count_nonzero(~np.isnan(logs), axis=1, keepdims=True) - 1
+        closer = []
+        for factor in factors:
+            stretched, near = self._distances(factor * logs)
+            evidence = contrasts * np.log((pattern + 1e-6) / (stretched / factor + 1e-6))
+            needed = _CLOSE_BASE_EVIDENCE if 0.5 < factor < 2 else _DISTANT_BASE_EVIDENCE
+            closer.append(np.where(evidence > needed, far / (near + 0.1), 0.0))
+        return factors[np.argmax(closer, axis=0)], np.max(closer, axis=0)
+
+    def _distances(self, logs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """From the training means, in pattern and in all. Brightness counts less: cohorts differ in it."""
+        gaps = logs - self.means
+        brightness = _mean(gaps)
+        pattern = _mean(np.abs(gaps - brightness))
+        return pattern, pattern + np.abs(brightness) / 3
 
     def _rescaled(self, rows: np.ndarray) -> np.ndarray:
         """``log2(1 + c * value)``, with each sample's c set so that its logs average the training level."""

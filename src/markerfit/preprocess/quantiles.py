@@ -1,6 +1,7 @@
 """Frozen quantile normalisation: each sample's ranks, mapped onto the training set's mean quantiles."""
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
@@ -19,6 +20,7 @@ class FrozenQuantiles:
 
     reference: np.ndarray  # the mean of the training samples' sorted log values
     gene_order: np.ndarray  # the genes from the lowest training mean to the highest
+    centred: ClassVar[bool] = True  # it removes each sample's brightness
 
     def __post_init__(self) -> None:
         order = self.gene_order

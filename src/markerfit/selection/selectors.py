@@ -11,7 +11,6 @@ from sklearn.utils.validation import (
     check_array,
     check_consistent_length,
     check_is_fitted,
-    column_or_1d,
     validate_data,
 )
 
@@ -20,7 +19,7 @@ from markerfit.preprocess.matrix import values_and_names
 from markerfit.runtime.limits import check_size
 from markerfit.runtime.threads import thread_budget
 from markerfit.selection.information import rank_features
-from markerfit.selection.labels import class_codes
+from markerfit.selection.labels import encode_labels
 from markerfit.selection.ordering import checked_size, top
 from markerfit.selection.univariate import score_features
 
@@ -48,11 +47,8 @@ class _Selector(SelectorMixin, BaseEstimator):
         values = check_array(values, ensure_all_finite="allow-nan", estimator=self, input_name="X")
         validate_data(self, X, y, skip_check_array=True)
         _refuse_other_order(X, y)
-        y = column_or_1d(y, warn=True)
         check_consistent_length(values, y)
-        classes, codes = class_codes(y)
-        if classes.dtype.kind == "f" and (classes % 1).any():
-            raise InputError("Unknown label type: y is continuous, and selection needs classes.")
+        classes, codes = encode_labels(y)
         with thread_budget(self.n_jobs):
             self._select(values, codes, len(classes))
         return self

@@ -11,7 +11,7 @@ from markerfit.preprocess.scale import SCALE_WORDS, Scale, to_log
 from markerfit.runtime.events import Note
 from markerfit.selection.criteria import CRITERIA
 from markerfit.selection.information import rank_features
-from markerfit.selection.labels import class_codes
+from markerfit.selection.labels import encode_labels
 from markerfit.selection.moments import class_moments
 from markerfit.selection.univariate import score_features
 
@@ -29,7 +29,7 @@ def gene_table(
 ) -> tuple[pd.DataFrame, list[Note]]:
     """The best ``k`` genes by a criterion or a test, and what was decided on the way."""
     values = cohort.expression.to_numpy()
-    classes, codes = class_codes(labels.to_numpy())
+    classes, codes = encode_labels(labels)
     notes = _data_notes(values, method, k, scale)
     if method in CRITERIA:
         ranking = rank_features(values, codes, len(classes), [method], k, bins, device=device)[0][method]

@@ -11,7 +11,7 @@ from markerfit.errors import counted, listing
 from markerfit.model.locked import Model
 from markerfit.runtime.events import Note
 from markerfit.studies.study import batches_of, clinical_columns
-from markerfit.validation.outcomes import AMBIGUOUS
+from markerfit.validation.outcomes import call_names
 
 
 def covariate_names(model: Model) -> tuple[str, ...]:
@@ -42,7 +42,7 @@ def predict(model: Model, cohort: Cohort, *, batch: str | None = None) -> tuple[
     """
     cohort, batches = batches_of(cohort.claim(batch, *covariate_names(model)), batch)
     calls = model.call(cohort.expression, batches, clinical_columns(cohort, covariate_names(model)))
-    names = np.array([*map(str, model.classes), AMBIGUOUS], dtype=object)
+    names = call_names(model.classes)
     table = {
         "sample": cohort.expression.index,
         "predicted": names[calls.predicted],

@@ -59,8 +59,10 @@ def random_gene_baseline(
         x = normalised(values, train, pool)
         return [x[:, rng.choice(len(pool), size, replace=False)] for _ in range(n_sets)]
 
-    baseline = _baseline(counted(size, "random gene"), evaluation, inputs, n_jobs, seed)
-    if baseline.metrics["mcc"].low > 0 >= baseline.gain["mcc"].low:
+    drawn = size < values.shape[1]
+    name = counted(size, "random gene") if drawn else f"ridge on all {counted(size, 'gene')}"
+    baseline = _baseline(name, evaluation, inputs, n_jobs, seed)
+    if drawn and baseline.metrics["mcc"].low > 0 >= baseline.gain["mcc"].low:
         text = (
             f"Sets of {baseline.name} reach an MCC of {baseline.metrics['mcc']}, and the model is not "
             "clearly better. The classes differ in many genes, so the chosen ones need not be special."

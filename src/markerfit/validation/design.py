@@ -15,7 +15,8 @@ from markerfit.preprocess.alignment import aligned, sample_ids
 from markerfit.preprocess.matrix import values_and_names
 from markerfit.runtime.events import Note
 from markerfit.runtime.limits import check_size
-from markerfit.validation.columns import encode_labels, subject_codes
+from markerfit.selection.labels import encode_labels, looks_measured
+from markerfit.validation.columns import subject_codes
 from markerfit.validation.duplicates import find_duplicates
 from markerfit.validation.estimators import splits_by
 from markerfit.validation.outcomes import Outcomes
@@ -106,6 +107,11 @@ def duplicates_note(pairs: list[tuple[int, int]], samples: np.ndarray, labels: n
 
 def require_enough_subjects(design: Design) -> None:
     """Refuse classes too small to be both learnt and scored."""
+    if looks_measured(design.classes, len(design.truth)):
+        raise InputError(
+            f"The label looks like a measurement: it takes {len(design.classes)} values, such as "
+            f"{listing(design.classes, 3)}. markerfit predicts classes, so cut it into classes first."
+        )
     if (tiny := np.flatnonzero(design.holders() < MIN_SUBJECTS)).size:
         raise InputError(
             f"An estimate needs at least {MIN_SUBJECTS} {_unit(design)}s in each class, and there are "

@@ -10,7 +10,11 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import has_fit_parameter
 
 from markerfit.errors import InputError
+from markerfit.learners.seeds import seeded
 from markerfit.model.predictors import softmax
+
+# A long signature holds nearly every gene in every fold, so only its head says what was chosen.
+LEADING_GENES = 100
 
 
 def is_ours(estimator: Any) -> bool:
@@ -31,14 +35,8 @@ def template(estimator: Any, seed: int) -> Any:
             f"{type(estimator).__name__} is not a classifier that can be fitted. Pass one such as "
             "ITOClassifier() or a scikit-learn Pipeline; to score a locked model, use validate."
         )
-    copy = clone(estimator)
-    for name, value in copy.get_params().items():
-        setting = name.rpartition("__")[2]
-        if setting == "n_jobs":
-            copy.set_params(**{name: None})
-        elif setting == "random_state" and value is None:
-            copy.set_params(**{name: seed})
-    return copy
+    threads = [name for name in estimator.get_params() if name.rpartition("__")[2] == "n_jobs"]
+    return seeded(estimator, seed).set_params(**dict.fromkeys(threads))
 
 
 def method_name(estimator: Any) -> str:
@@ -98,14 +96,19 @@ def scores_and_calls(fitted: Any, X: Any, columns: dict[str, Any]) -> tuple[np.n
     return softmax(np.arcsinh(margins)), called, False
 
 
-def used_columns(fitted: Any, width: int) -> np.ndarray:
-    """The columns that a fitted classifier chose, as far as its selectors and coefficients show."""
+def used_columns(fitted: Any, width: int, leading: bool = False) -> np.ndarray:
+    """The columns that a fitted classifier chose, as far as its selectors and coefficients show.
+
+    With ``leading``, only the most important of a markerfit signature that is not a panel.
+    """
     columns = np.arange(width)
     for step in _steps(getattr(fitted, "best_estimator_", fitted)):
         if getattr(step, "n_features_in_", width) != len(columns):
             break
         if is_ours(step):
-            return columns[step.model_.genes.take(step.model_.columns).positions]
+            model, most = step.model_, LEADING_GENES if leading and step.max_genes is None else None
+            chosen = model.columns[np.argsort(-model.importance, kind="stable")[:most]]
+            return columns[model.genes.take(chosen).positions]
         if hasattr(step, "get_support"):
             columns = columns[step.get_support()]
         elif isinstance(coefficients := getattr(step, "coef_", None), np.ndarray):

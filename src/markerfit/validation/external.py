@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 
 from markerfit.errors import InputError, counted, listing
+from markerfit.model.coverage import Coverage
 from markerfit.model.labels import plain
-from markerfit.model.locked import Calls, Coverage, Model
+from markerfit.model.locked import Calls, Model
 from markerfit.preprocess.alignment import aligned, sample_ids
 from markerfit.preprocess.matrix import values_and_names
 from markerfit.runtime.events import Note

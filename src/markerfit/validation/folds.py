@@ -99,6 +99,7 @@ def fit_and_call(trial: Trial, split: Split) -> Arrays:
     result = _call(fitted, held_out, columns, design.classes)
     result["seconds"] = np.array([trained - started, time.perf_counter() - trained])
     result["genes"] = np.sort(used_columns(fitted, X.shape[1])).astype(np.int32)
+    result["leading"] = used_columns(fitted, X.shape[1], leading=True).astype(np.int32)
     for size, panel in getattr(fitted, "panels_", {}).items():
         calls = _call(panel, held_out, columns, design.classes)
         result |= {f"{name}@{size}": calls[name] for name in ("probabilities", "called")}

@@ -12,7 +12,7 @@ from markerfit.preprocess.alignment import aligned
 from markerfit.preprocess.matrix import column_means, fill_missing, gather, values_and_names
 from markerfit.preprocess.normalisers import fit_normaliser
 from markerfit.runtime.threads import single_threaded_blas, spans
-from markerfit.validation.columns import encode_labels
+from markerfit.selection.labels import encode_labels
 
 _VALUES_AT_ONCE = 2_000_000
 

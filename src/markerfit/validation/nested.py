@@ -118,7 +118,8 @@ def cross_validate(
     metrics = estimate(outcomes, CROSS_VALIDATED, seed, prevalence)
     flags = by_repeat([result["flags"] for result in results], splits, len(design.truth))
     names, chosen = feature_names(design.X), [result["genes"] for result in results]
-    frequency = np.bincount(np.concatenate(chosen), minlength=len(names)) / len(results)
+    leading = np.concatenate([result["leading"] for result in results])
+    frequency = np.bincount(leading, minlength=len(names)) / len(results)
     shares = pd.Series(frequency, names, name="frequency")
     return Evaluation(
         outcomes=outcomes,

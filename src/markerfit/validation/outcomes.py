@@ -1,11 +1,18 @@
 """Held-out predictions beside the truth: what every metric, interval and table is computed from."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
-AMBIGUOUS = "ambiguous"
+
+def call_names(classes: Sequence[object]) -> np.ndarray:
+    """Indexed by a call's code: the classes as text, and last a word for no call that is none of them."""
+    names, undecided = list(map(str, classes)), "ambiguous"
+    while undecided in names:
+        undecided += " call"
+    return np.array([*names, undecided], dtype=object)
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +65,7 @@ class Outcomes:
         mean = self.probabilities.mean(axis=0)
         votes = self._votes().astype(float)
         votes[:, :-1] += 0.25 + mean / 2  # Less than a vote: it only settles ties.
-        names = np.array([*self.classes, AMBIGUOUS], dtype=object)
+        names = call_names(self.classes)
         columns = {
             "sample": self.samples,
             "label": names[self.truth],
@@ -69,7 +76,7 @@ class Outcomes:
     def confusion(self) -> pd.DataFrame:
         """True classes x calls, as mean counts over repeats. Ambiguous calls, if any, get the last column."""
         counts = np.eye(len(self.classes))[self.truth].T @ self._votes() / len(self.called)
-        table = pd.DataFrame(counts, pd.Index(self.classes, name="label"), [*self.classes, AMBIGUOUS])
+        table = pd.DataFrame(counts, pd.Index(self.classes, name="label"), list(call_names(self.classes)))
         return table if counts[:, -1].any() else table.iloc[:, :-1]
 
     def _votes(self) -> np.ndarray:

@@ -12,7 +12,7 @@ from markerfit.validation.display import Result
 from markerfit.validation.outcomes import Outcomes
 
 if TYPE_CHECKING:
-    from markerfit.model.locked import Coverage
+    from markerfit.model.coverage import Coverage
 
 
 @dataclass(frozen=True)
@@ -125,7 +125,8 @@ class Evaluation(Scored):
     signatures : list of Index
         The genes that each row of ``folds`` used.
     selection_frequency : Series
-        The share of folds that used each gene, highest first. Genes that none used are left out.
+        The share of folds that used each gene, highest first. Of a markerfit signature that is no panel,
+        only the 100 most important genes count.
     stability : float
         Nogueira's index: 1 if all folds chose the same genes, near 0 for random choices, NaN for no choice.
     size_curve : DataFrame or None

@@ -128,7 +128,8 @@ class ITOClassifier(MarkerClassifier):
 
     def _wants_linear_panel(self) -> bool:
         own_members = self.quick_learners, self.tuned_learners, self.selectors
-        return not self._plan().greedy and all(part is None for part in own_members)
+        self._plan()  # A linear panel runs no search, and wrong settings must still be refused.
+        return self.preset == "default" and all(part is None for part in own_members)
 
     def _search(self, training: Training, offer: Offer) -> Found:
         search = Search(training, self._plan(), self.time_limit)

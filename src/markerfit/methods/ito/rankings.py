@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.base import clone
 
 from markerfit.errors import InputError
+from markerfit.learners.seeds import seeded
 from markerfit.methods.ito.plan import FOLDS, LEAVE_ONE_OUT, GeneChoice, Plan
 from markerfit.methods.search import Training
 from markerfit.runtime.events import stop_if_asked
@@ -121,11 +121,3 @@ class Rankings:
         if not len(columns):
             raise InputError(f"{type(selector).__name__} kept no gene in one fold. Loosen its threshold.")
         return columns
-
-
-def seeded(estimator: Any, seed: int) -> Any:
-    """A copy whose unset ``random_state`` parameters follow the search's seed."""
-    unset = [
-        key for key, value in estimator.get_params().items() if key.endswith("random_state") and value is None
-    ]
-    return clone(estimator).set_params(**dict.fromkeys(unset, seed))

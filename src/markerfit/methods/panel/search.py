@@ -1,5 +1,6 @@
 """Choosing a panel's genes and size on inner folds."""
 
+from dataclasses import replace
 from numbers import Integral
 
 import numpy as np
@@ -51,7 +52,7 @@ class Panels:
         picks = self._pick(np.arange(len(folds)), sizes[-1])
         self.fitted = {size: self._fit(picks[:size]) for size in sizes}
         self.size = asked or self._smallest_within_one_error()
-        self.notes = [] if asked else [self._describe_choice(sizes)]
+        self._notes = [] if asked else [self._describe_choice(sizes)]
 
     def prepared(self, columns: np.ndarray) -> Prepared:
         """The training samples as a model would see them from these columns of the whole table alone."""
@@ -99,8 +100,11 @@ class Panels:
             "standard error of the best, by out-of-fold Brier score."
         )
 
-    def describe(self, panel: Prepared) -> Note:
-        """What the panel needs, and how it normalises."""
+    def described(self, panel: Prepared) -> Prepared:
+        """With notes on what the panel needs, how it normalises, and how its size was chosen."""
+        return replace(panel, notes=[self._describe(panel), *self._notes, *panel.notes])
+
+    def _describe(self, panel: Prepared) -> Note:
         needs = f"The model needs only {counted(len(panel.genes), 'gene')}"
         if not isinstance(panel.normaliser, LogLevels):
             return Note(f"{needs}, used as stored.")

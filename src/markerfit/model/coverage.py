@@ -1,0 +1,64 @@
+"""How many of a model's genes a table has, and when that is too few."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from markerfit.errors import InputError, counted, listing
+from markerfit.model.genes import GeneSet
+
+# Shares of the model's importance. Absent beyond the first, a table is refused; unknown beyond the
+# second, a sample is flagged.
+MAX_ABSENT_SHARE = 0.35
+FLAGGED_MISSING_SHARE = 0.05
+MIN_GENES_TO_RANK = 50
+
+
+@dataclass(frozen=True)
+class Coverage:
+    """How many of a model's genes a table has."""
+
+    needed: int  # genes that the model reads, normalisation included
+    found: int
+    absent_share: float  # of the signature's importance
+    absent: tuple[str, ...]  # signature genes, the most important first
+
+    @classmethod
+    def of(
+        cls, genes: GeneSet, located: np.ndarray | None, signature: np.ndarray, importance: np.ndarray
+    ) -> "Coverage":
+        """From where ``genes`` were located in the table, and the signature's places among them."""
+        if located is None:
+            return cls(len(genes), len(genes), 0.0, ())
+        absent = np.flatnonzero(located[signature] < 0)
+        absent = absent[np.argsort(-importance[absent], kind="stable")]
+        names = tuple(genes.take(signature[absent]).labels())
+        return cls(len(genes), int((located >= 0).sum()), importance[absent].sum(), names)
+
+    def refuse_if_poor(self, genes: GeneSet, names: list[str] | None, ranked: bool) -> None:
+        """Refuse a table, with these gene ``names``, on which the model would be guessing."""
+        if self.found == 0:
+            raise InputError(
+                f"The data has none of the model's genes. The model has {listing(genes.labels(), 3)}; the "
+                f"data has {listing(names or (), 3)}. Use the same kind of gene id, or collapse both to "
+                "symbols with --annotation and --collapse."
+            )
+        if self.absent_share > MAX_ABSENT_SHARE:
+            raise InputError(
+                f"The data lacks {counted(len(self.absent), 'gene')} that carry "
+                f"{self.absent_share:.0%} of the model's importance: {listing(self.absent, 10)}. "
+                "Add them, or train again on the genes that both cohorts have."
+            )
+        if ranked and self.found < min(MIN_GENES_TO_RANK, self.needed):
+            raise InputError(
+                f"The data has {self.found} of the {self.needed:,} genes among which the model ranks "
+                "each sample. Give the whole table, or train a small panel with --max-genes."
+            )
+
+    def flags(self, missing_share: np.ndarray) -> dict[str, np.ndarray]:
+        """Each reason and the samples it applies to, from the share of importance that each one lacks."""
+        absent = self.needed - self.found
+        return {
+            f"{absent:,} of {self.needed:,} genes missing": np.full(len(missing_share), absent > 0),
+            "values missing for genes that matter": missing_share - self.absent_share > FLAGGED_MISSING_SHARE,
+        }
