@@ -74,7 +74,7 @@ def heat_map(model: Any, X: Any, y: Any, ax: Axes | None = None, *, count: int =
 def selection_frequency(
     evaluation: Evaluation, ax: Axes | None = None, *, model: Any = None, count: int = 30
 ) -> Axes:
-    """The share of folds that used each of ``count`` genes: the commonest, or ``model``'s first."""
+    """The share of folds that chose each of ``count`` genes: the commonest, or ``model``'s first."""
     return _drawn(genes.selection_frequency(evaluation, model and _locked(model), count), ax)
 
 

@@ -31,6 +31,7 @@ pytestmark = pytest.mark.usefixtures("here")
         ("--label label --time-limit 0", "--time-limit cannot be 0"),
         ("--label label --jobs 0", "jobs cannot be 0"),
         ("--label label --max-genes few", "--max-genes"),
+        ("--label label --max-genes 0", "cannot have 0 genes"),
         ("--label label --no-estimate --permutations 9", "needs the estimate"),
         ("--label label --genes absent.txt", "absent.txt"),
         ("--label label --method svm", "forward-svm"),

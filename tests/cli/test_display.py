@@ -1,4 +1,5 @@
 import io
+import subprocess
 
 import pandas as pd
 import pytest
@@ -46,3 +47,11 @@ def test_bars_are_drawn_only_on_a_terminal(monkeypatch):
 def test_completion_knows_commands_options_and_choices(shell):
     script = app.generate_completion(shell=shell)
     assert all(word in script for word in ("validate", "max-genes", "forward-svm", "quiet"))
+
+
+def test_bash_completes_the_name_of_the_data(tmp_path):
+    (tmp_path / "cohort.tsv").touch()
+    script = app.generate_completion(shell="bash")
+    ask = 'COMP_WORDS=(markerfit train coh); COMP_CWORD=2; _markerfit; echo "${COMPREPLY[@]}"'
+    done = subprocess.run(["bash"], input=f"{script}\n{ask}", cwd=tmp_path, capture_output=True, text=True)
+    assert done.stdout == "cohort.tsv\n"

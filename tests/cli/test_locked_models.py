@@ -42,8 +42,9 @@ def test_predict_names_the_samples_that_it_flags():
     assert "1 of 31 calls flagged 'training sample': 'again'." in printed
 
 
-def test_a_text_table_gets_no_workbooks_name():
-    assert ".tsv or .csv" in refusal("predict", "run", "new.tsv", "-o", "calls.xlsx")
+@pytest.mark.parametrize(("name", "remedy"), [("calls.xlsx", ".tsv or .csv"), ("-", "name of a file")])
+def test_a_name_that_promises_something_else_is_refused(name, remedy):
+    assert remedy in refusal("predict", "run", "new.tsv", "-o", name)
 
 
 def test_predict_never_replaces_its_input():
@@ -114,6 +115,7 @@ def test_validate_scores_only_new_samples_of_known_classes():
     )
     assert "never saw the class 'class2'" in printed
     assert "By batch" in printed
+    assert np.sum(record["batch_audit"]["cross_table"]["data"]) == 20
     assert "of the 20 samples that could be scored" in record["verdict"]["reasons"][0]
     assert "run/model.mkf" in record["inputs"]
     assert "used to train" in refusal("validate", "run", *old, "--label", "label", "-o", "again")

@@ -63,7 +63,7 @@ def test_a_class_sequenced_more_deeply_does_not_change_the_picks():
     counts = (2**X).round()
     picks = []
     for depth in (1, 5):
-        write(counts.mul(np.where(Y == Y.iloc[0], depth, 1), axis=0))
+        write(counts.mul(np.where(Y.iloc[0] == Y, depth, 1), axis=0))
         succeed(*SELECT, "--force")
         picks.append(table("genes.tsv")["feature"].tolist())
     assert picks[0] == picks[1]

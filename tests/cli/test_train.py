@@ -36,7 +36,7 @@ def test_the_files_agree_with_each_other_and_with_python():
     assert shlex.split(record["command"]) == ["markerfit", *words]
     assert record["inputs"][data[0]] == hashlib.sha256(Path(data[0]).read_bytes()).hexdigest()
     assert (record["seed"], record["method"]) == (4, "ito")
-    assert "random gene" in record["baselines"][0]["name"]
+    assert "240 genes" in record["baselines"][0]["name"]
     signature = table("run/signature.tsv")
     assert list(signature) == ["feature", "importance", "direction", "selection_frequency"]
     assert {*signature.feature[:5]} <= {f"g{number}" for number in range(20)}
@@ -61,7 +61,7 @@ def test_the_model_file_names_no_sample_and_no_path():
 @pytest.mark.parametrize(
     ("method", "options", "parameters"),
     [
-        ("cuckoo", "--test wilcoxon --p-threshold 0.01 --levels 3", {"test": "wilcoxon", "levels": 3}),
+        ("cuckoo", "--test moderated-t --p-threshold 0.01 --levels 3", {"test": "moderated_t", "levels": 3}),
         ("forward-svm", "--n-genes 2 --kernel linear", {"n_genes": 2, "kernel": "linear"}),
         ("elastic-net", "--normalize log --positive CLASS0", {"preset": "elastic-net", "normalize": "log"}),
         ("ito", "--voting hard --no-router --device cpu", {"voting": "hard", "router": False}),
@@ -82,7 +82,8 @@ def test_a_panel_has_its_formula_sizes_substitutes_and_symbols():
     pd.DataFrame({"ID": [f"g{j}" for j in range(240)], "symbol": [f"SYM{j}" for j in range(240)]}).to_csv(
         "symbols.csv", index=False
     )
-    printed = succeed("train", *data, *QUICK, "--max-genes", "3", "--annotation", "symbols.csv")
+    options = "--label label --repeats 1 --folds 3 --max-genes 3 --annotation symbols.csv -o run"
+    printed = succeed("train", *data, *options.split())
     signature = table("run/signature.tsv")
     assert len(signature) == results("run")["model"]["n_genes_read"] == 3
     assert list(signature.symbol) == [feature.replace("g", "SYM") for feature in signature.feature]

@@ -109,14 +109,33 @@ def test_the_methods_say_what_ran_and_nothing_else(plain_run, panel_run):
     for phrase in (
         "2 repeats of stratified 3-fold",
         "3 permutations",
-        "300 random genes",
+        "regression on all 300 genes",
         "held out in turn",
     ):
         assert phrase in full
         assert phrase not in bare
     assert "was not estimated" in bare
     assert f"kept {plain_run.classifier.members_['kept'].sum()}." in full
+    assert "combined by their mean probability" in full
     assert "panel of 5 genes" in methods_paragraph(panel_run)
+
+
+def test_a_comparisons_methods_name_what_every_method_was_held_to(awkward_runs):
+    run = awkward_runs["compare"]
+    origin = Provenance(settings={"methods": {"ito": {"max_genes": 4, "batch_correction": "combat"}}})
+    text = methods_paragraph(replace(run, provenance=origin))
+    assert "Each method was held to a panel of at most 4 genes and corrected batches by ComBat." in text
+    assert "Each method" not in methods_paragraph(run)
+
+
+def test_a_validations_methods_account_for_every_sample(awkward_runs):
+    run = awkward_runs["validate"]
+    scored = run.validation.outcomes.take(np.arange(3, 36))
+    validation = replace(run.validation, outcomes=scored, seen=(run.labels.index[0],))
+    assert (
+        "33 samples were scored, leaving out 1 recognised as training samples and 2 that shared a subject"
+        in methods_paragraph(replace(run, validation=validation))
+    )
 
 
 @pytest.mark.parametrize(
@@ -162,6 +181,8 @@ def test_settings_that_were_given_are_not_said_to_be_tuned(plain_run):
     assert (
         "set to hierarchy tree, levels 3, correlation 0.5 and nest size 2. Inner folds chose margin" in text
     )
+    assert "called by the nests' own rule" in text
+    assert "welch test at p < 0.05, keeping at most 5 genes" in text
 
 
 def test_the_checklist_leaves_open_what_did_not_run(plain_run, awkward_runs):

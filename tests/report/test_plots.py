@@ -58,7 +58,7 @@ def test_the_forest_draws_each_estimate_on_its_own_row(plain_run):
     estimates = [plain_run.evaluation.metrics["auc"], baseline.metrics["auc"]]
     bars, points = ax.collections
     labels = [label.get_text() for label in ax.get_yticklabels(which="both")]
-    assert labels == ["Nested estimate", baseline.name, *map(str, estimates)]
+    assert labels == ["Nested estimate", "Ridge on all 300 genes", *map(str, estimates)]
     assert points.get_offsets().tolist() == [[one.value, row] for row, one in enumerate(estimates)]
     assert [bar[:, 0].tolist() for bar in bars.get_segments()] == [[one.low, one.high] for one in estimates]
 

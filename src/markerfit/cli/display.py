@@ -40,7 +40,7 @@ def say(text: str = "", style: str | None = None) -> None:
 
 def show_error(text: str) -> None:
     """Print one paragraph on standard error, even with ``--quiet``."""
-    _error_console.print(" ".join(text.splitlines()), soft_wrap=True)
+    _error_console.print(" ".join(text.splitlines()), soft_wrap=not _error_console.is_terminal)
 
 
 def show_notes(notes: Iterable[Note]) -> None:

@@ -96,7 +96,7 @@ class MethodOptions:
     screen: Annotated[bool | None, _ITO] = None
     router: Annotated[bool | None, _ITO] = None
 
-    test: Annotated[Literal["welch", "wilcoxon", "entropy", "moderated_t", "anova"] | None, _CUCKOO] = None
+    test: Annotated[Literal["welch", "wilcoxon", "entropy", "moderated-t", "anova"] | None, _CUCKOO] = None
     p_threshold: Annotated[float | None, _CUCKOO] = None
     max_kept: Annotated[int | None, _CUCKOO] = None
     hierarchy: Annotated[Literal["neighbours", "tree"] | None, _CUCKOO] = None
@@ -112,6 +112,8 @@ class MethodOptions:
     def given(self) -> dict[str, Any]:
         """The parameters that were set and need no data. Every method runs on the CPU, so that is none."""
         given = {name: value for name, value in vars(self).items() if value is not None and name != "genes"}
+        if self.test is not None:
+            given["test"] = self.test.replace("-", "_")
         return {name: value for name, value in given.items() if (name, value) != ("device", "cpu")}
 
     def with_prior_genes(self, study: "Study", *classifiers: Any) -> "Study":

@@ -22,7 +22,10 @@ ESTIMATE_GROUP = Group("The estimate", sort_key=2)
 
 Flag = Annotated[bool, Parameter(negative=(), show_default=False)]
 Force = Annotated[Flag, Parameter(help="Replace earlier output.")]
-Data = Annotated[str, Parameter(help="An expression file, a folder or tar of CEL files, or a GEO accession.")]
+# It arrives as typed; Path is there so that shells complete file names.
+Data = Annotated[
+    str | Path, Parameter(help="An expression file, a folder or tar of CEL files, or a GEO accession.")
+]
 ModelFile = Annotated[Path, Parameter(help="A model file, or the folder that `train` wrote it to.")]
 OutputFolder = Annotated[Path, Parameter(alias="-o", help="The folder for the results.")]
 Prevalence = Annotated[
@@ -63,7 +66,7 @@ class Columns:
     group: str | None = None
     batch: str | None = None
 
-    def read(self, data: str, reading: DataOptions, covariates: Any = (), **more: Any) -> "Study":
+    def read(self, data: str | Path, reading: DataOptions, covariates: Any = (), **more: Any) -> "Study":
         """Read ``data`` as a study. Further keywords go to :func:`markerfit.read`."""
         from markerfit.studies.study import Study
 

@@ -11,6 +11,8 @@ _NOT_TEXT = (".xlsx", ".xls", ".ods", ".parquet", ".h5ad", ".json", ".html", ".m
 
 def check_table_name(output: Path, force: bool) -> None:
     """Refuse, before any work, a name that is taken or that promises anything but a text table."""
+    if str(output) == "-":
+        raise InputError("The table cannot go to standard output. Give the name of a file.")
     if output.suffix.lower() in _NOT_TEXT:
         raise InputError(f"Cannot write {output}: the table is plain text. End its name in .tsv or .csv.")
     refuse_overwrite(output, force)

@@ -10,20 +10,10 @@ from markerfit.errors import counted
 from markerfit.model.locked import Model
 from markerfit.report.runs import CompareRun, Run, TrainRun, ValidateRun
 from markerfit.report.verdict import verdict
+from markerfit.report.words import METRIC_NAMES
 from markerfit.validation.results import BatchAudit, Estimate, Scored
 
-_METRIC_NAMES = {
-    "mcc": "MCC",
-    "auc": "AUC",
-    "accuracy": "Accuracy",
-    "balanced_accuracy": "Balanced accuracy",
-    "sensitivity": "Sensitivity",
-    "specificity": "Specificity",
-    "ppv_at_prevalence": "PPV at the prevalence",
-    "npv_at_prevalence": "NPV at the prevalence",
-    "ambiguous_rate": "Ambiguous calls",
-    "accuracy_decided": "Accuracy without them",
-}
+_REPORT_ONLY = ("ppv", "npv", "brier")
 _VERDICT_STYLES = {"good": "bold green", "mixed": "bold yellow", "poor": "bold red", "unknown": "bold"}
 _GENES_SHOWN = 10
 
@@ -39,9 +29,8 @@ def show_training(run: TrainRun, folder: Path) -> None:
         if (curve := run.evaluation.size_curve) is not None:
             sizes = curve[curve["metric"] == "mcc"]
             show_table(pd.DataFrame({"genes": sizes["size"], "MCC": _estimates(sizes)}), "Panel sizes")
-            say(
-                f"Stability of the genes over folds: {run.evaluation.stability:.2f} (1 is always the same).\n"
-            )
+            stability = run.evaluation.stability
+            say(f"Stability of the genes over folds: {stability:z.2f} (1 is always the same).\n")
     _show_genes(run.model)
     _close(run, run.batch_audit, f"The model is {folder / 'model.mkf'}. Read", folder)
 
@@ -53,7 +42,7 @@ def show_validation(run: ValidateRun, folder: Path) -> None:
     if (by_batch := run.validation.by_batch) is not None:
         table = by_batch[["batch", "n"]].drop_duplicates()
         for metric in ("mcc", "accuracy"):
-            table[_METRIC_NAMES[metric]] = _estimates(by_batch[by_batch["metric"] == metric])
+            table[METRIC_NAMES[metric]] = _estimates(by_batch[by_batch["metric"] == metric])
         show_table(table, "By batch")
         say()
     _close(run, run.batch_audit, "Read", folder)
@@ -70,9 +59,9 @@ def show_comparison(run: CompareRun, folder: Path) -> None:
     table = {
         "method": summary["method"],
         "MCC": [str(comparison.evaluations[name].metrics["mcc"]) for name in summary["method"]],
-        "behind the best by": [behind.get(name) for name in summary["method"]],
+        "behind the best": [behind.get(name) for name in summary["method"]],
         "genes": summary["n_genes"].round().astype("Int64"),
-        "s a fit": summary["train_seconds"].round(2),
+        "seconds a fit": summary["train_seconds"].round(2),
     }
     show_table(pd.DataFrame(table), comparison.headline())
     say()
@@ -105,7 +94,7 @@ def _close(run: Run, audit: BatchAudit | None, lead: str, folder: Path) -> None:
 
 
 def _show_metrics(scored: Scored) -> None:
-    rows = [(name, str(scored.metrics[key])) for key, name in _METRIC_NAMES.items() if key in scored.metrics]
+    rows = [(METRIC_NAMES[key], str(one)) for key, one in scored.metrics.items() if key not in _REPORT_ONLY]
     sense = "mean over classes" if scored.positive is None else f"positive: {scored.positive}"
     table = [(name, text, sense if name == "Sensitivity" else "") for name, text in rows]
     show_table(pd.DataFrame(table, columns=["", "", ""]), scored.headline())
@@ -121,7 +110,7 @@ def _rivals(run: TrainRun) -> Iterator[tuple[str, str, str]]:
             yield "model on unseen batches", str(audit.left_out["mcc"]), ""
     if (test := run.permutation) is not None:
         name = counted(test.n_permutations, "label shuffle")
-        yield name, f"{test.null.mean():.2f} on average", f"p = {test.p_value:.2g}"
+        yield name, f"{test.null.mean():z.2f} on average", f"p = {test.p_value:.2g}"
 
 
 def _show_genes(model: Model) -> None:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from markerfit.errors import counted
-from markerfit.report import prose
+from markerfit.report import prose, recipe
 from markerfit.report.runs import Run, TrainRun, ValidateRun
 from markerfit.report.verdict import main_result
 from markerfit.report.words import joined
@@ -108,15 +108,15 @@ def _shared_answers(run: Run) -> dict[str, str]:
 def _development_answers(run: TrainRun) -> dict[str, str]:
     model = run.model
     return {
-        "7": prose.preprocessing(run),
-        "9a": f"{counted(run.expression.shape[1], 'feature')} were measured. {prose.candidates(run)}",
-        "11": prose.gaps(run) or "No expression value was missing in the samples analysed.",
+        "7": recipe.preprocessing(run),
+        "9a": f"{counted(run.expression.shape[1], 'feature')} were measured. {recipe.candidates(run)}",
+        "11": recipe.gaps(run) or "No expression value was missing in the samples analysed.",
         "12b": "As in item 7. Any further scaling was learnt in training and is part of the model.",
-        "12c": prose.building(run),
+        "12c": recipe.building(run),
         "13": "No sample was dropped, repeated or synthesised to balance the classes."
         + " Learners weighted the classes equally, and calibration followed."
         * (model.method not in _UNWEIGHTED),
-        "15": prose.output(model),
+        "15": recipe.output(model),
         "22": "The file model.mkf holds the whole model; markerfit predict applies it.",
         "27a": "Prediction fills missing values with training means and flags the call where they matter. It "
         "refuses a table that lacks too many important genes"
@@ -129,7 +129,7 @@ def _evaluation_answers(run: ValidateRun) -> dict[str, str]:
     by_batch = validation.by_batch
     scores = [] if by_batch is None else by_batch.loc[by_batch["metric"] == "mcc", "value"].dropna().tolist()
     return {
-        "7": prose.preprocessing(run),
+        "7": recipe.preprocessing(run),
         "11": "Missing values and absent genes were given their training means.",
         "12f": "The model was not updated.",
         "12g": prose.locked_model(run),

@@ -89,7 +89,7 @@ def _score(run: Run, result: Scored) -> str:
     right = accuracy if accuracy == 1 else min(accuracy, 0.99)
     return (
         f"It was right for {right:.0%} of {samples}; always naming the commonest class would get "
-        f"{commonest:.0%}. Its MCC is {mcc.value:.2f}, with a 95% interval of "
+        f"{commonest:.0%}. Its MCC is {mcc.value:z.2f}, with a 95% interval of "
         f"{mcc.low:.2f} to {mcc.high:.2f}."
     )
 

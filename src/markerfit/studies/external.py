@@ -3,6 +3,8 @@
 import os
 from pathlib import Path
 
+import numpy as np
+
 from markerfit.model.locked import Model
 from markerfit.report.runs import ValidateRun
 from markerfit.runtime.events import Note
@@ -14,6 +16,7 @@ from markerfit.studies.publishing import publish
 from markerfit.studies.study import Study, clinical_columns
 from markerfit.validation import external
 from markerfit.validation.design import MIN_SUBJECTS
+from markerfit.validation.results import BatchAudit, Validation
 
 
 def validate(
@@ -60,10 +63,7 @@ def validate(
         prevalence=prevalence,
         random_state=seed,
     )
-    # With one class, or a stray sample of another, there is no association with batch to measure.
-    audit = (
-        audit_layout(study, None, seed) if (study.labels.value_counts() >= MIN_SUBJECTS).sum() > 1 else None
-    )
+    audit = _audit_scored(study, validation, seed)
     notes = [*cohort.notes, *cautions_of(model), *validation.notes, *(audit.notes if audit else ())]
     if model.batch_correction is not None and study.batches is None:
         text = "The model corrects batches, but none were given, so none were corrected. Add --batch."
@@ -82,3 +82,14 @@ def validate(
     with open_folder(Path(output), run_key(study, origin), force, inputs) as folder:
         publish(folder, run, validation.to_dict() | {"batch_audit": audit}, tables)
     return run
+
+
+def _audit_scored(study: Study, validation: Validation, seed: int) -> BatchAudit | None:
+    """How batch and label are related among the samples behind the score."""
+    scored = study.labels.index.isin(validation.outcomes.samples)
+    # With one class, or a stray sample of another, there is no association to measure.
+    if study.batches is None or (study.labels[scored].value_counts() >= MIN_SUBJECTS).sum() < 2:
+        return None
+    groups = None if study.groups is None else study.groups[scored]
+    cohort = study.cohort if scored.all() else study.cohort.take(np.flatnonzero(scored))
+    return audit_layout(Study(cohort, study.labels[scored], groups, study.batches[scored]), None, seed)

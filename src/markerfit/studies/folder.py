@@ -66,6 +66,16 @@ def open_folder(
         Finished work serves any limit. A model does not: a shorter run could replace it by a worse one.
     """
     refuse_results(path, force)
+    with _alone_in(path):
+        folder = Folder(path, key, time_limit)
+        folder.admit(force, inputs)
+        yield folder
+
+
+@contextmanager
+def _alone_in(path: Path) -> Iterator[None]:
+    """Make and lock the folder. A run that writes nothing leaves nothing."""
+    is_new = not path.exists()
     path.mkdir(parents=True, exist_ok=True)
     try:
         lock = FileLock(path / _LOCK).acquire(timeout=0)
@@ -75,13 +85,13 @@ def open_folder(
         ) from None
     with lock:
         try:
-            folder = Folder(path, key, time_limit)
-            folder.admit(force, inputs)
-            yield folder
+            yield
         finally:
             # Removed while it is held, so that no other run is left with a lock on a file that is gone.
-            with suppress(OSError):  # Windows cannot remove an open file.
+            with suppress(OSError):  # The folder is not empty, or Windows keeps the open file.
                 (path / _LOCK).unlink()
+                if is_new:
+                    path.rmdir()
 
 
 class Folder:

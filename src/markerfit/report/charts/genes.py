@@ -38,9 +38,11 @@ def selection_frequency(evaluation: Evaluation, model: Model | None = None, coun
     def draw(ax: Axes) -> None:
         _lollipops(ax, table["selection_frequency"], glimpse.gene_names(model, table["feature"].tolist()))
         ax.set(xlim=(0, 1.04), xticks=(0, 0.5, 1))
-        label_axes(ax, "Share of folds that used the gene")
+        label_axes(ax, "Share of folds that chose the gene")
 
-    guide = f"Of {genes}, those near 1 were used whichever samples were held out; the rest are less sure."
+    guide = (
+        f"Of {genes}, those near 1 were in the panel, or the leading 100, whichever samples were held out."
+    )
     return Chart("Selection frequency", guide, table, draw, rows_height(len(table), _GENE_ROW_INCHES))
 
 
