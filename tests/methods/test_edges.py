@@ -74,3 +74,11 @@ def test_a_narrow_table_flags_a_level_that_training_never_had():
     fitted = mf.ITOClassifier().fit(x, y)
     assert not fitted.call(new).unusual.any()
     assert fitted.call(new + 1).unusual.all()
+
+
+def test_nullable_counts_with_gaps_are_estimated_like_floats():
+    counts = (2**X).round().mask(np.eye(*X.shape, dtype=bool))
+    plain, nullable = (
+        mf.evaluate(METHODS["ito"], x, Y, folds=3, repeats=1) for x in (counts, counts.astype("Int64"))
+    )
+    np.testing.assert_array_equal(nullable.outcomes.probabilities, plain.outcomes.probabilities)

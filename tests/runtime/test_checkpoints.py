@@ -1,6 +1,7 @@
 import errno
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -8,12 +9,14 @@ import pytest
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
-from markerfit import InputError, compare, evaluate, permutation_test
+import markerfit
+from markerfit import InputError, permutation_test
 from markerfit.runtime import checkpoints
 from tests.support.classifiers import Centroids, Doomed, Recording
 from tests.support.data import simulate
 
 X, Y = simulate(n=30, p=50, effect=0.8)
+evaluate, compare = (partial(run, folds=5, repeats=3) for run in (markerfit.evaluate, markerfit.compare))
 
 
 @pytest.fixture
@@ -34,7 +37,7 @@ def test_a_killed_run_goes_on_to_the_same_result(tmp_path):
     script = (
         "import sys, markerfit; from tests.support import classifiers, data;"
         "markerfit.evaluate(classifiers.Doomed(sys.argv[1]), *data.simulate(n=30, p=50, effect=0.8),"
-        "checkpoints=sys.argv[2], n_jobs=1)"
+        "folds=5, repeats=3, checkpoints=sys.argv[2], n_jobs=1)"
     )
     assert (
         subprocess.run([sys.executable, "-c", script, fuse, folder], cwd=Path(__file__).parents[2]).returncode

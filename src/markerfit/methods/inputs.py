@@ -40,7 +40,7 @@ def checked_matrix(X: Any, estimator: Any) -> Any:
 def check_inputs(X: Any, y: Any, rows: Any, groups: Any, batches: Any, covariates: Any) -> Inputs:
     """Line everything up with the rows of X, and keep ``rows`` (None for all)."""
     values, names = values_and_names(X)
-    check_size(*values.shape, "X")
+    check_size(len(values), values.shape[1], "X")
     if names is not None:
         refuse_repeats(names)
     if y is None:

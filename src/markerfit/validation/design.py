@@ -70,6 +70,8 @@ def make_design(
     if values.ndim != 2 or not values.size or values.dtype.kind not in "biuf":
         raise InputError(f"X must be a table of numbers, samples x genes, not {values.dtype} {values.shape}.")
     check_size(len(values), values.shape[1], "X")
+    if isinstance(X, pd.DataFrame):  # Nullable and mixed columns become plain numbers once, not in each fold.
+        X = pd.DataFrame(values, X.index, X.columns, copy=False)
     classes, truth = encode_labels(aligned(y, "y", X))
     code = positive_code(classes.tolist(), positive)
     samples = sample_ids(X)
