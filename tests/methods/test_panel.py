@@ -116,3 +116,10 @@ def test_genes_chosen_on_noise_do_not_make_another_methods_panel_surer(seed):
         for size in (None, 10)
     )
     assert panel.model_.decision.slope <= whole.model_.decision.slope
+
+
+def test_validation_says_when_it_cannot_recognise_training_samples():
+    panel = mf.ITOClassifier(max_genes=5).fit(X, Y).model_
+    for table, cautioned in ((X_NEW[panel.features], True), (X_NEW, False)):
+        notes = mf.validate(panel, table, Y_NEW).notes
+        assert any("too few genes to recognise" in note.text for note in notes) == cautioned

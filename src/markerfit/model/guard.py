@@ -121,13 +121,18 @@ class Guard:
             distances[rows] = self._distance(ranks)
         return distances
 
+    @staticmethod
+    def can_judge(values: np.ndarray) -> np.ndarray:
+        """Which samples of :meth:`check`'s ``values`` have enough genes."""
+        return (~np.isnan(values)).sum(axis=1) >= MIN_GENES
+
     def _distance(self, ranks: np.ndarray) -> np.ndarray:
         typical = self.profile.typical if self.profile else np.nan
         return misfit(ranks, self.levels.mean, self.components) / typical
 
     def _judged(self, values: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Blocks of the rows that have enough genes, with their ranks."""
-        rows = np.flatnonzero((~np.isnan(values)).sum(axis=1) >= MIN_GENES)
+        rows = np.flatnonzero(self.can_judge(values))
         for block in spans(len(rows), BLOCK_ROWS):
             yield rows[block], self.levels.complete(fractional_ranks(values[rows[block]]))
 

@@ -68,6 +68,7 @@ def validate(
         scored, notes = _scored_rows(everyone, labels, calls.seen)
         if pairs:
             notes.append(duplicates_note(pairs, everyone.samples, everyone.truth, "counts as one subject"))
+        distances, guard_notes = _guard_findings(model, X)
         outcomes = everyone.take(scored)
         metrics = estimate(outcomes, INDEPENDENT, seed, prevalence)
         by_batch = None
@@ -87,11 +88,11 @@ def validate(
             per_class=per_class(outcomes, INDEPENDENT, seed),
             predictions=predictions,
             prevalence=prevalence,
-            notes=notes + ambiguity_notes(metrics),
+            notes=notes + guard_notes + ambiguity_notes(metrics),
             by_batch=by_batch,
             coverage=coverage,
             shift=shift,
-            distances=_distances(model, X),
+            distances=distances,
             n_unusual=int(calls.unusual.sum()),
             seen=tuple(everyone.samples[calls.seen]),
             unseen_classes=unseen.groupby(["label", "predicted"]).size().reset_index(name="n"),
@@ -177,9 +178,16 @@ def _shift(model: Model, X: Any) -> pd.DataFrame:
     )
 
 
-def _distances(model: Model, X: Any) -> np.ndarray:
+def _guard_findings(model: Model, X: Any) -> tuple[np.ndarray, list[Note]]:
+    """Each sample's distance from training, and a caution if training samples could have gone unnoticed."""
     values = model.guard_values(X)
-    return np.full(len(X), np.nan) if values is None or model.guard is None else model.guard.distance(values)
+    if values is not None and model.guard is not None and model.guard.can_judge(values).any():
+        return model.guard.distance(values), []
+    text = (
+        "There are too few genes to recognise training samples, so none were left out. "
+        "Check that these samples are new."
+    )
+    return np.full(len(X), np.nan), [Note(text, "caution")]
 
 
 def _difference_notes(

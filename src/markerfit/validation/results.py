@@ -24,9 +24,9 @@ class Estimate:
     high: float
 
     def __str__(self) -> str:
-        return (
-            "undefined" if np.isnan(self.value) else f"{self.value:.2f} ({self.low:.2f} to {self.high:.2f})"
-        )
+        if np.isnan(self.value):
+            return "undefined"
+        return f"{self.value:z.2f} ({self.low:z.2f} to {self.high:z.2f})"
 
 
 Metrics = dict[str, Estimate]
