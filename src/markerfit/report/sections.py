@@ -147,8 +147,8 @@ def _signature_lead(run: TrainRun | ValidateRun) -> str:
     evaluation = run.evaluation if isinstance(run, TrainRun) else None
     if evaluation is not None and not np.isnan(evaluation.stability):
         lead += (
-            f" The stability of its choice is {evaluation.stability:z.2f}, where 1 means the same leading genes in "
-            "every fold and 0 means no more agreement than by chance."
+            f" The stability of its choice is {evaluation.stability:z.2f}, where 1 means the same leading "
+            "genes in every fold and 0 means no more agreement than by chance."
         )
     if evaluation is not None and verdict(run).level == "poor":
         lead += " As the classifier is not clearly better than chance, these genes may be noise."

@@ -124,7 +124,7 @@ def gene_table(run: TrainRun | ValidateRun) -> Table:
             frame["selection frequency"] = (
                 frame["feature"].map(run.evaluation.selection_frequency).fillna(0.0)
             )
-        if run.substitutes is not None:
+        if run.substitutes is not None and len(run.substitutes):
             frame["substitutes (correlation)"] = frame["feature"].map(_substitutes(run.substitutes))
     frame = frame.rename(columns={"importance": "importance (%)"})
     frame.columns = [name[0].upper() + name[1:] for name in frame.columns]

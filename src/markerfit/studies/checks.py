@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from markerfit.errors import InputError
@@ -15,6 +16,8 @@ from markerfit.studies.study import Study
 from markerfit.validation.design import Design, make_design, require_enough_subjects
 from markerfit.validation.intervals import check_prevalence
 
+_FEW_CATEGORIES = 5
+
 
 def check_study(study: Study, classifiers: Iterable[Any], plan: Plan) -> Design:
     """Refuse what cannot work. In the design that is returned, duplicate arrays share a subject."""
@@ -23,7 +26,9 @@ def check_study(study: Study, classifiers: Iterable[Any], plan: Plan) -> Design:
     if plan.estimate:
         require_enough_subjects(design)
     if study.covariates is not None:
-        Covariates.fit(study.covariates)
+        coding = Covariates.fit(study.covariates)
+        if plan.join_covariates:
+            _refuse_identifiers(coding, len(np.unique(design.subjects)))
     elif plan.join_covariates:
         raise InputError("--join-covariates needs clinical columns. Name them with --covariates.")
     for classifier in classifiers:
@@ -33,6 +38,16 @@ def check_study(study: Study, classifiers: Iterable[Any], plan: Plan) -> Design:
         if classifier.batch_correction is not None and study.batches is None:
             raise InputError("--batch-correction needs each sample's batch. Name the column with --batch.")
     return design
+
+
+def _refuse_identifiers(coding: Covariates, n_subjects: int) -> None:
+    """A category's name goes into the model file, which must stay safe to share."""
+    for name, levels in zip(coding.names, coding.levels, strict=True):
+        if len(levels) > max(_FEW_CATEGORIES, n_subjects / 2):
+            raise InputError(
+                f"The covariate {name!r} has {len(levels)} categories for {n_subjects} subjects, so it names "
+                "people, and would name them in the model file. Merge its categories, or leave it out."
+            )
 
 
 def joined_covariates(study: Study, plan: Plan) -> pd.DataFrame | None:
