@@ -59,3 +59,15 @@ def test_taking_rows_takes_their_probes():
     taken = cohort.take([4, 1])
     assert_values(taken, TABLE.iloc[[4, 1]])
     assert taken.probes.tolist() == [4, 1]
+
+
+def test_words_for_unknown_are_no_class():
+    labels = ["None", "[Not Available]", "unknown", "'--", "mild", "not applicable"]
+    assert cohort_with(grade=labels).labelled("grade")[1].tolist() == ["None", "mild", "not applicable"]
+
+
+@pytest.mark.parametrize(
+    "name", ["Patient (ID)", "Characteristics[individual]", "bcr_patient_barcode", "case_id", "donor:ch1"]
+)
+def test_subject_columns_as_the_archives_name_them(name):
+    assert cohort_with(**{name: list("aabbcc")}).grouped()[1].tolist() == list("aabbcc")

@@ -18,11 +18,14 @@ from markerfit.runtime.events import Note
 if TYPE_CHECKING:
     from markerfit.preprocess.rma import ProbeData
 
-SUBJECT_COLUMN = re.compile(
-    r"(individual|patient|subject|donor|participant)(id|identifier|number|no|nr|num|code|name|barcode)?"
+# An underscore stands for any separator, or none.
+SUBJECT = (
+    r"(bcr_|submitted_)?(individual|patient|subject|donor|participant)"
+    r"(_(id|identifier|number|no|nr|num|code|name|barcode))?|(case(_submitter)?|pt|subj|animal|mouse)_id"
 )
-# Words that stand in a subject column for "we do not know whose".
-NO_SUBJECT = {"unknown", "none", "missing", "notavailable", "notapplicable", "-", "--"}
+# Words that stand in a column for "we do not know". "None" and "not applicable" can be classes.
+UNKNOWN = {"unknown", "missing", "notavailable", "notreported", "--"}
+NO_SUBJECT = {*UNKNOWN, "none", "notapplicable", "-"}
 
 
 @dataclass(eq=False, repr=False)
@@ -117,7 +120,7 @@ class Cohort:
         Labels that differ only by case or spaces become one class.
         """
         cohort = self.claim(name)
-        labels, notes = merge_spellings(cohort.column(name))
+        labels, notes = merge_spellings(without(cohort.column(name), UNKNOWN))
         known = labels.notna().to_numpy()
         if not known.any():
             raise InputError(f"The column {labels.name!r} is empty for every sample. Choose another label.")
@@ -229,16 +232,26 @@ def merge_spellings(column: pd.Series) -> tuple[pd.Series, list[Note]]:
     return pd.Series([usual.get(value) for value in column], column.index, object, column.name), notes
 
 
+def without(column: pd.Series, words: set[str]) -> pd.Series:
+    """The column with these words as missing, also as TCGA and the GDC write them: ``[Unknown]``, ``'--``."""
+    return column.where([fold(value).strip("[]'") not in words for value in column], None)
+
+
 def _subjects(column: pd.Series) -> pd.Series:
-    subjects, _ = merge_spellings(column)
-    return subjects.where([fold(subject) not in NO_SUBJECT for subject in subjects])
+    return merge_spellings(without(column, NO_SUBJECT))[0]
+
+
+def names_subjects(name: str) -> bool:
+    """Whether a column is named for subjects, as ``Patient (ID)`` and ``Characteristics[individual]`` are."""
+    bare = re.sub(r"^characteristics|\(.*\)|:?ch1$|[\[\]]", "", name_key(name))
+    return re.fullmatch(SUBJECT.replace("_", ""), bare) is not None
 
 
 def subject_column(samples: pd.DataFrame) -> str | None:
     """The column that is named for subjects and has repeats; of several, the one that tells most apart."""
     levels = {}
     for name in samples.columns:
-        if SUBJECT_COLUMN.fullmatch(name_key(name).removesuffix("ch1")):
+        if names_subjects(name):
             subjects = _subjects(samples[name])
             if 1 < subjects.nunique() < subjects.count():
                 levels[name] = subjects.nunique()

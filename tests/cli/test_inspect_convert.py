@@ -100,3 +100,9 @@ def test_convert_adds_symbols_and_overwrites_only_when_told(series, tmp_path):
     assert output.read_text() == "precious"
     assert markerfit(*arguments, output, "--force").status == 0
     assert output.read_text().splitlines()[1].startswith("TP53,p53,1234.5,")
+
+
+def test_inspect_suggests_no_estimate_for_too_few_subjects(tmp_path):
+    table = TABLE.assign(year=["y1", "y2"] * 3, relapse=["no"] * 3 + ["yes"] * 3, donor=list("aabcde"))
+    _, command = suggested(put(tmp_path / "t.csv", table.to_csv()))
+    assert command[3:] == ["--label", "relapse", "--no-estimate", "-o", "run"]

@@ -58,6 +58,36 @@ def test_genes_at_the_edges_stay(tmp_path, names):
     assert_values(read(put(tmp_path / "t.csv", table_of(names).to_csv())), table_of(names))
 
 
+def test_an_odd_name_alone_does_not_cost_a_gene(tmp_path):
+    table = table_of(["=1+1", "基因", "my favourite", *STYLES["human"]])
+    cohort = read(put(tmp_path / "t.csv", table.assign(risk_score=table["ZNF1"]).T.to_csv()))
+    assert_values(cohort, table)
+    assert "not named like the other features: 'my favourite'." in said(cohort)
+    counts = table.drop(columns="my favourite").round().copy()
+    assert_values(read(put(tmp_path / "t.csv", counts.assign(dead=[0, 1] * 3).to_csv())), counts)
+
+
+def test_a_sheet_with_two_columns_of_the_same_numbers_is_refused(tmp_path):
+    path = put(tmp_path / "t.csv", TABLE.set_axis(list("123456")).T.to_csv())
+    sheet = pd.DataFrame({"No": range(1, 7), "Animal": range(6, 0, -1), "label": LABELS})
+    with pytest.raises(InputError, match="'No' and 'Animal' both match"):
+        read(path, sheet)
+    assert read(path, sheet.rename(columns={"Animal": "id"})).samples["label"].tolist() == LABELS[::-1]
+
+
+def test_a_column_of_matched_samples_is_not_the_id(tmp_path):
+    sheet = pd.DataFrame({"matched_sample": SAMPLES[::-1], "label": LABELS}, SAMPLES)
+    cohort = read(put(tmp_path / "t.csv", TABLE.to_csv()), put(tmp_path / "s.csv", sheet.to_csv()))
+    assert cohort.samples["label"].tolist() == LABELS
+
+
+def test_a_sheet_from_cbioportal(tmp_path):
+    sheet = pd.DataFrame({"PATIENT_ID": list("aabbcc"), "SAMPLE_ID": SAMPLES, "STATUS": LABELS, "AGE": 50})
+    above = "#Patient Identifier\tSample Identifier\tStatus\tAge\n#STRING\tSTRING\tSTRING\tNUMBER\n"
+    saved = put(tmp_path / "s.txt", above + sheet.to_csv(sep="\t", index=False))
+    assert read(put(tmp_path / "t.csv", TABLE.to_csv()), saved).samples["STATUS"].tolist() == LABELS
+
+
 @pytest.mark.parametrize("turned", [False, True])
 def test_row_numbers_that_were_filtered_are_no_ids(tmp_path, turned):
     table = (TABLE.T.rename_axis("gene") if turned else TABLE.rename_axis("sample")).reset_index()

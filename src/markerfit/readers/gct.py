@@ -1,6 +1,7 @@
 """GCT 1.2 and 1.3, and the CLS file that labels their columns."""
 
 from collections import Counter
+from pathlib import Path
 
 import pandas as pd
 
@@ -90,7 +91,9 @@ def read_cls(text: Text, ids: pd.Index) -> tuple[pd.DataFrame, Note]:
             f"{text.name} names the classes {listing(names)} and uses {listing(codes)}. Correct line 2."
         )
     shown = ", ".join(f"{code} = {meaning[code]} ({count:,})" for code, count in Counter(labels).items())
-    note = Note(f"The column 'class' comes from {text.name}, in the order of the samples: {shown}.")
+    note = Note(
+        f"The column 'class' comes from {Path(text.name).name}, in the order of the samples: {shown}."
+    )
     if [meaning[code] for code in codes] != names[: len(codes)] and meaning is numbers:
         note = Note(f"{note.text} GSEA would name the classes in the order that it meets them.", "caution")
     return text_table([("class", [meaning[label] for label in labels])], ids), note

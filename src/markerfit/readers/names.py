@@ -9,7 +9,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from markerfit.cohort import SUBJECT_COLUMN, name_key
+from markerfit.cohort import SUBJECT, name_key
 from markerfit.runtime.files import FORMULA
 
 MISSING = (
@@ -36,8 +36,8 @@ SAMPLE_FIELD = (
     r"phenotype|condition|group|(sub|sample_|cell_|tumou?r_)?type|tissue|treatment|case_control|relapse|event|"
     r"batch|plate|site|cent(er|re)|cohort|study|split|fold|replicate|age|sex|gender|stage|grade|bmi|dose|"
     r"time(_point)?|(os|dfs|dss|rfs|pfs|pfi|dmfs)(_(time|event|months|days|years))?|"
-    r".{0,20}(survival|follow_up)(_(time|event|months|days|years))?|age_(at.*|(in_)?years)|rin|lib(rary)?_size|sample(_id|_name)?|"
-    + SUBJECT_COLUMN.pattern.replace(")(", ")_(")
+    r".{0,20}(survival|follow_up)(_(time|event|months|days|years))?|age_(at.*|(in_)?years)|rin|!.*|lib(rary)?_size|sample(_id|_name)?|"
+    + SUBJECT
 )
 ANNOTATION = (
     r"(gene_|transcript_|exon_|exonic_|tx_|effective_|eff_)?(length|len|width)(_bp)?|"
@@ -49,6 +49,7 @@ ANNOTATION = (
     r"ave_expr|log_2?_(fc|fold_change|cpm)|lfc_se|"
     r"fold_change|(adj_)?[pq]_val(ue)?|p_adj|fdr|.*detection(_p_val(ue)?)?(_\d+)?|unnamed:_\d+"
 )
+ROW_NUMBER = r"x|no|nr|index|row|unnamed(:_0)?|_1|"
 FEATURE_IDS = (
     r".*[^a-z]at|affx.*|ens[a-z]*[gt]\d{6,}.*|ilmn_\d+|a_\d+_p\d+|cg\d{8}|rs\d+|[nx][mr]_\d{5,}.*|hs\.\d+|"
     r"([a-z]{3}-)?(mir|let)-.*|(gene|feature|probe)_\d+"

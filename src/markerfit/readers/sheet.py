@@ -8,7 +8,7 @@ import pandas as pd
 from markerfit.cohort import name_key
 from markerfit.errors import InputError, counted, listing
 from markerfit.readers.ids import id_columns, match_ids
-from markerfit.readers.names import cell_text, clean, is_corner, text_table
+from markerfit.readers.names import ROW_NUMBER, cell_text, clean, is_corner, matching, text_table
 from markerfit.readers.tables.cells import split, whole_records
 from markerfit.readers.tables.head import read_head
 from markerfit.readers.text import Text
@@ -49,19 +49,29 @@ def sheet_of(table: pd.DataFrame) -> pd.DataFrame:
     return text_table(columns, map(str, range(len(table))))
 
 
-def best_match(ids: Sequence[str], sheets: Sequence[pd.DataFrame]) -> tuple[pd.DataFrame, str, np.ndarray]:
+def best_match(
+    ids: Sequence[str], sheets: Sequence[pd.DataFrame], source: str
+) -> tuple[pd.DataFrame, str, np.ndarray]:
     """The sheet and the column that identify most of these samples, and each sample's row there or -1."""
     candidates = [
         (sheet, name, match_ids(ids, sheet[name].tolist())) for sheet in sheets for name in id_columns(sheet)
     ]
 
-    def merit(candidate: tuple[pd.DataFrame, str, np.ndarray]) -> tuple[int, bool, bool, int]:
-        sheet, name, rows = candidate
-        # Numbered samples also match a column that numbers the rows or the patients.
-        named = name != "unnamed" and is_corner(name)
-        return int((rows >= 0).sum()), "sample" in name.casefold(), named, -sheet.shape[1]
+    numbered = all(map(str.isdigit, ids))
 
-    return max(candidates, key=merit)
+    def merit(name: str, rows: np.ndarray) -> tuple[int, bool, bool]:
+        # Numbers also match a column that numbers the rows or the patients, and names one of matched pairs.
+        named = is_corner(name) and not matching([name], f"{ROW_NUMBER}|.*(match|pair).*")[0]
+        return int((rows >= 0).sum()), bool(matching([name], "sample_(id|name|no|number)?")[0]), named
+
+    sheet, key, rows = max(candidates, key=lambda found: (merit(*found[1:]), -found[0].shape[1]))
+    for table, name, others in candidates:
+        if numbered and table is sheet and merit(name, others) == merit(key, rows) and (others != rows).any():
+            raise InputError(
+                f"In {source}, the columns {key!r} and {name!r} both match the data's sample ids, in "
+                "different orders. Head the right one 'sample', and no other."
+            )
+    return sheet, key, rows
 
 
 def join_sheet(
@@ -73,7 +83,7 @@ def join_sheet(
         raise InputError(
             f"The sample sheet {source} has no rows. It needs a header and a row for each sample."
         )
-    sheet, key, rows = best_match(ids, sheets)
+    sheet, key, rows = best_match(ids, sheets, source)
     found = rows >= 0
     if 2 * found.sum() < min(len(ids), sheet[key].nunique()) or not found.any():
         raise InputError(

@@ -9,6 +9,8 @@ from markerfit.cohort import find_name, fold, merge_spellings, sample_column
 from markerfit.errors import InputError, counted, listing
 from markerfit.runtime.events import Note
 
+MAX_CATEGORY_LENGTH = 80
+
 
 def parse_condition(condition: str) -> tuple[str, bool, str]:
     """``COLUMN=VALUES`` or ``COLUMN!=VALUES`` as the column, whether it is negated, and the values."""
@@ -100,7 +102,8 @@ def tidy_categories(samples: pd.DataFrame) -> tuple[pd.DataFrame, list[Note]]:
     samples, notes = samples.copy(), []
     for name in samples:
         merged, said = merge_spellings(samples[name])
-        if said and 2 * merged.nunique() <= merged.count():
+        is_prose = any(len(value) > MAX_CATEGORY_LENGTH for value in merged.dropna())
+        if said and not is_prose and 2 * merged.nunique() <= merged.count():
             samples[name] = merged
             notes += said if pd.to_numeric(merged, errors="coerce").count() < merged.count() else []
     return samples, notes

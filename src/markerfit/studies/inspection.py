@@ -7,20 +7,25 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from markerfit.cohort import SUBJECT_COLUMN, Cohort, name_key, sample_column, subject_column
+from markerfit.cohort import UNKNOWN, Cohort, name_key, names_subjects, sample_column, subject_column, without
 from markerfit.errors import counted
 from markerfit.preprocess.scale import SCALE_WORDS, detect_scale
 from markerfit.readers.subset import derive_column
+from markerfit.validation.duplicates import find_duplicates
 
 MAX_CLASSES_SUGGESTED = 10
 MIN_CLASS_SUGGESTED = 3
 BATCH = re.compile(r"batch|plate|scandate|submissiondate|^(site|cent(er|re)|lab|run|lane|study|cohort|chip)$")
-NOT_A_LABEL = re.compile(r"^(split|fold|set|platform|file|replicate|age.*|bmi)$|protocol|processing")
+NOT_A_LABEL = re.compile(r"^(split|fold|set|platform|file|replicate|age.*|bmi|year.*)$|protocol|processing")
 # Label names, from the surest down. Sex is a label only where nothing else is.
 LABEL_NAMES = tuple(
     map(
         re.compile,
-        ("^(label|class|target|y)", "disease|diagnos|outcome|respon|phenotype|condition", "tissue|group"),
+        (
+            "^(label|class|target|y$)",
+            "disease|diagnos|outcome|respon|phenotype|condition",
+            "tissue|group|relapse|recur|status|subtype|treatment",
+        ),
     )
 )
 LAST_RESORT = re.compile(r"^(sex|gender|race|ethnicity|title|source|description)")
@@ -42,10 +47,11 @@ def inspect_cohort(cohort: Cohort) -> Inspection:
     rows = [(name, _role(name, samples[name], subject), _summary(samples[name])) for name in samples]
     labels = sorted((name for name, role, _ in rows if role == "label"), key=_label_rank)
     columns = pd.DataFrame(rows, columns=["column", "could be", "values"])
-    return Inspection(_facts(cohort), columns, _options(samples, labels))
+    duplicates = find_duplicates(cohort.expression.to_numpy())
+    return Inspection(_facts(cohort, duplicates), columns, _options(cohort, labels, duplicates))
 
 
-def _facts(cohort: Cohort) -> pd.DataFrame:
+def _facts(cohort: Cohort, duplicates: list[tuple[int, int]]) -> pd.DataFrame:
     values = cohort.expression.to_numpy()
     missing = sum(int(np.count_nonzero(np.isnan(row))) for row in values)
     low, high = np.fmin.reduce(values, axis=None), np.fmax.reduce(values, axis=None)
@@ -57,6 +63,8 @@ def _facts(cohort: Cohort) -> pd.DataFrame:
         "Scale": f"{SCALE_WORDS[detect_scale(values)]}, from {low:.6g} to {high:.6g}",
         "Missing": f"{counted(missing, 'value')} ({missing / values.size:.1%})" if missing else "none",
     }
+    if duplicates:
+        facts["Duplicates"] = _some([" = ".join(cohort.samples.index[list(pair)]) for pair in duplicates[:4]])
     if missing == values.size:
         del facts["Scale"]
     return pd.DataFrame(facts.items(), columns=["", ""])
@@ -66,7 +74,7 @@ def _short(text: str) -> str:
     return text if len(text) <= 60 else text[:57] + "..."
 
 
-def _some(names: pd.Index) -> str:
+def _some(names: pd.Index | list[str]) -> str:
     return ", ".join(map(_short, names[:3])) + (", ..." if len(names) > 3 else "")
 
 
@@ -81,7 +89,7 @@ def _summary(column: pd.Series) -> str:
 
 def _classes(column: pd.Series) -> list[str]:
     """The values with enough samples to learn from, if there are several and they cover most samples."""
-    counts = column.value_counts()
+    counts = without(column, UNKNOWN).value_counts()
     large = counts[counts >= MIN_CLASS_SUGGESTED]
     usable = 2 <= len(large) <= MAX_CLASSES_SUGGESTED and large.sum() >= 0.8 * counts.sum()
     return large.index.tolist() if usable else []
@@ -93,7 +101,7 @@ def _role(name: str, column: pd.Series, subject: str | None) -> str:
         return "subject"
     if BATCH.search(key):
         return "batch" if 1 < column.nunique() < column.count() else ""
-    if NOT_A_LABEL.search(key) or (SUBJECT_COLUMN.fullmatch(key) and column.nunique() > 2):
+    if NOT_A_LABEL.search(key) or (names_subjects(name) and column.nunique() > 2):
         return ""
     return "label" if _classes(column) else ""
 
@@ -104,8 +112,8 @@ def _label_rank(name: str) -> int:
     return next((rank for rank, names in enumerate(LABEL_NAMES) if names.search(key)), usual)
 
 
-def _options(samples: pd.DataFrame, labels: list[str]) -> list[str]:
-    options = []
+def _options(cohort: Cohort, labels: list[str], duplicates: list[tuple[int, int]]) -> list[str]:
+    samples, options = cohort.samples, []
     if not labels or LAST_RESORT.match(name_key(labels[0])):
         origins = [samples[name] for name in ("title", "source") if name in samples]
         rules = (_rule(origin) for origin in [*origins, samples.index.to_series(name="sample")])
@@ -113,10 +121,23 @@ def _options(samples: pd.DataFrame, labels: list[str]) -> list[str]:
             samples, labels, options = derive_column(samples, rule)[0], ["class"], ["--derive", rule]
     if not labels:
         return []
-    column = sample_column(samples, labels[0])
+    column = without(sample_column(samples, labels[0]), UNKNOWN)
+    classes = _classes(column)
     options += ["--label", labels[0]]
-    rare = column.dropna()[~column.dropna().isin(_classes(column))].unique()
-    return [*options, "--where", f"{labels[0]}!={','.join(rare)}"] if len(rare) else options
+    if rare := [value for value in column.dropna().unique() if value not in classes]:
+        options += ["--where", f"{labels[0]}!={','.join(rare)}"]
+    subjects = _subjects(cohort, duplicates)
+    too_few = any(len(set(subjects[column == name])) < MIN_CLASS_SUGGESTED for name in classes)
+    return [*options, "--no-estimate"] if too_few else options
+
+
+def _subjects(cohort: Cohort, duplicates: list[tuple[int, int]]) -> np.ndarray:
+    """Each sample's subject, as the estimate counts them: an array that occurs twice is one."""
+    groups = cohort.grouped()[1]
+    subjects = pd.factorize(cohort.samples.index if groups is None else groups)[0]
+    for one, other in duplicates:
+        subjects[subjects == subjects[other]] = subjects[one]
+    return subjects
 
 
 def _rule(names: pd.Series) -> str | None:

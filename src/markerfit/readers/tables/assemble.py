@@ -7,9 +7,17 @@ from itertools import combinations
 
 import numpy as np
 
-from markerfit.cohort import SUBJECT_COLUMN, Cohort, matrix, name_key, number_text
+from markerfit.cohort import Cohort, matrix, name_key, names_subjects, number_text
 from markerfit.errors import InputError, counted, listing
-from markerfit.readers.names import ANNOTATION, SAMPLE_FIELD, clean, is_corner, matching, text_table
+from markerfit.readers.names import (
+    ANNOTATION,
+    ROW_NUMBER,
+    SAMPLE_FIELD,
+    clean,
+    is_corner,
+    matching,
+    text_table,
+)
 from markerfit.readers.options import Hints
 from markerfit.readers.tables.grid import Grid, Stray
 from markerfit.readers.tables.intruders import without_intruders
@@ -118,7 +126,7 @@ def _choose_ids(grid: Grid, hints: Hints) -> Grid:
         return grid
     for position, (name, cells) in enumerate(grid.text):
         # Genes may repeat now and then; a subject column with repeats is no id.
-        enough = len(cells) if SUBJECT_COLUMN.fullmatch(name_key(name)) else len(cells) // 2 + 1
+        enough = len(cells) if names_subjects(name) else len(cells) // 2 + 1
         usable = name and is_corner(name) and all(cells) and len(set(cells)) >= enough
         if usable and not _numbers_rows(name, cells, hints):
             text = grid.text[:position] + grid.text[position + 1 :]
@@ -134,7 +142,7 @@ def _describes_rows(name: str, cells: list[str], hints: Hints) -> bool:
 
 def _numbers_rows(name: str, cells: list[str], hints: Hints) -> bool:
     """Whether these are the row numbers that pandas or R writes first, perhaps sorted or filtered since."""
-    if not matching([name], r"x|no|nr|index|row|unnamed:_0|_1|")[0] or len(cells) < 2:
+    if not matching([name], ROW_NUMBER)[0] or len(cells) < 2:
         return False
     if (cells[0], cells[-1]) in (("0", str(len(cells) - 1)), ("1", str(len(cells)))):
         return True

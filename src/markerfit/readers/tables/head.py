@@ -93,7 +93,7 @@ def _find_header(rows: list[pa.StringArray]) -> tuple[int, list[str]]:
         if extent < usual - 1 or 2 * len(filled[position]) < extent - margin:
             continue
         header = clean(row[:extent].to_numpy(zero_copy_only=False))
-        if extent <= 3 and header and _is_remark(header[0], rows[position + 1 : position + 10]):
+        if header and _is_remark(header, rows[position + 1 : position + 10]):
             continue
         if following is not None and _groups_columns(
             header[margin:], clean(following[margin:usual].to_pylist())
@@ -114,12 +114,14 @@ def _groups_columns(row: list[str], following: list[str]) -> bool:
 
 
 def _heads_ids(name: str) -> bool:
-    return re.fullmatch(r"(sample|gene|probe|feature)(id|name)?|id", name_key(name)) is not None
+    return re.fullmatch(r"(sample|gene|probe|feature)(id|name)?|(patient)?id", name_key(name)) is not None
 
 
-def _is_remark(first: str, below: list[pa.StringArray]) -> bool:
-    """Whether a row such as ``Exported:, today`` stands above the header of a table just as narrow."""
-    return not is_corner(first) and any(_heads_ids(row[0].as_py()) for row in below)
+def _is_remark(row: list[str], below: list[pa.StringArray]) -> bool:
+    """Whether a row as wide as the table stands above its header: ``Exported:, today``, or cBioPortal's."""
+    could_be = row[0].startswith("#") or (len(row) <= 3 and not is_corner(row[0]))
+    starts = (lower[0].as_py() for lower in below)
+    return could_be and any(_heads_ids(start) and not start.startswith("#") for start in starts)
 
 
 def _lacks_corner(header: list[str], following: list[str]) -> bool:

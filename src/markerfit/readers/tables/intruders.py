@@ -3,6 +3,7 @@
 import numpy as np
 
 from markerfit.cohort import Cohort
+from markerfit.errors import listing
 from markerfit.readers.names import DATE, FEATURE_IDS, matching
 from markerfit.readers.options import Hints
 from markerfit.runtime.events import Note
@@ -12,6 +13,7 @@ CODES = np.arange(-1, 6)
 MAX_GAP = 2
 MIN_FEATURES, MANY_FEATURES = 4, 100
 WORDS = r".*[a-z]{2}[ \x5f.(]+[a-z(].*"
+CLINICAL_WORDS = r".*(score|index|size|weight|purity|month|year|days|time|age|risk|level|count|percent).*"
 # How a table's features may be named, and the names that do not belong among those.
 STYLES = (
     (
@@ -26,16 +28,62 @@ STYLES = (
 
 def without_intruders(cohort: Cohort, hints: Hints) -> Cohort:
     """Make sample columns of the first and last features that are unlike the rest."""
-    for find, reason in ((_named_otherwise, "are not named as the features are"), (_coded, "hold codes")):
-        names = cohort.expression.columns
-        found = [name for name in names[find(cohort)] if not hints.is_values(name)]
-        if found := [name for name in found if np.count_nonzero(names == name) == 1]:
-            text = (
-                f"Taken to describe the samples, because they {reason}: {', '.join(map(repr, found))}. "
-                "--keep-values NAME makes one a feature."
-            )
-            cohort = cohort.as_sample_columns(found).noting(Note(text, "caution"))
+    odd = _free_names(cohort, _named_otherwise(cohort), hints)
+    clinical = _not_expression(cohort, odd)
+    cohort = _set_aside(cohort, clinical, "are unlike the features")
+    cohort = _set_aside(cohort, _free_names(cohort, _coded(cohort), hints), "hold codes")
+    if kept := [name for name in _plain_words(odd) if name in cohort.features.index]:
+        text = (
+            f"Read as expression, although not named like the other features: {listing(kept, 20)}. "
+            "If one describes the samples, name it with --not-values."
+        )
+        return cohort.noting(Note(text, "caution"))
     return cohort
+
+
+def _free_names(cohort: Cohort, columns: np.ndarray, hints: Hints) -> list[str]:
+    """The features at these positions, except those that are vouched for or repeated."""
+    names = cohort.features.index
+    return [name for name in names[columns] if not hints.is_values(name) and (names == name).sum() == 1]
+
+
+def _set_aside(cohort: Cohort, names: list[str], reason: str) -> Cohort:
+    text = (
+        f"Taken to describe the samples, because they {reason}: {listing(names, 20)}. "
+        "--keep-values NAME makes one a feature."
+    )
+    return cohort.as_sample_columns(names).noting(Note(text, "caution")) if names else cohort
+
+
+def _plain_words(names: list[str]) -> list[str]:
+    plain = matching(names, r"[a-z][\w .()/%-]*") & ~matching(names, r".*(gene|probe|spike|rna|protein).*")
+    return [name for name, is_plain in zip(names, plain, strict=True) if is_plain]
+
+
+def _not_expression(cohort: Cohort, odd: list[str]) -> list[str]:
+    """The oddly named columns that a second sign gives away: a clinical word, their precision or range."""
+    if not odd:
+        return []
+    genes = cohort.expression.iloc[:, :: cohort.expression.shape[1] // 200 + 1]
+    genes = genes.drop(columns=odd, errors="ignore").to_numpy()
+    usual = np.median([_decimals(gene) for gene in genes.T])
+    low, high = np.fmin.reduce(genes, axis=None), np.fmax.reduce(genes, axis=None)
+    words = _plain_words(odd)
+
+    def unlike(name: str) -> bool:
+        values = cohort.expression[name].to_numpy()
+        outside = 2 * np.count_nonzero((values < low) | (values > high)) > len(values)
+        # Among counts, an age or a code looks like any gene, so the name has to do.
+        by_name = usual == 0 or matching([name], CLINICAL_WORDS)[0]
+        return name in words and bool(by_name or outside or abs(_decimals(values) - usual) >= 1)
+
+    return list(filter(unlike, odd))
+
+
+def _decimals(values: np.ndarray) -> int:
+    """The decimal places in use, counted up to three."""
+    exact = (np.allclose(values, values.round(places), 2e-7, 0, equal_nan=True) for places in range(3))
+    return next((places for places, found in enumerate(exact) if found), 3)
 
 
 def _named_otherwise(cohort: Cohort) -> np.ndarray:
@@ -45,7 +93,7 @@ def _named_otherwise(cohort: Cohort) -> np.ndarray:
     ends = names[:reach].append(names[len(names) - reach :])
     gap = MAX_GAP if len(names) >= MANY_FEATURES else 0
     for usual, unusual in STYLES:
-        odd = matching(ends, unusual) & ~matching(ends, rf"{FEATURE_IDS}|{DATE}|-.*")
+        odd = matching(ends, unusual) & ~matching(ends, f"{FEATURE_IDS}|{DATE}")
         start, stop = _run(odd[:reach], gap), len(names) - _run(odd[reach:][::-1], gap)
         rest = names[start : stop : len(names) // 1000 + 1]
         if stop - start >= max(MIN_FEATURES, len(names) / 2) and matching(rest, usual).mean() >= 0.97:
