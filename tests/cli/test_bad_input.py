@@ -23,7 +23,7 @@ pytestmark = pytest.mark.usefixtures("here")
         ("--label label --batch site", "no sample column 'site'"),
         ("--label label --covariates label", "is the label"),
         ("--label label --join-covariates", "--covariates"),
-        ("--label label --covariates name --join-covariates", "'name' has 30 categories.*model file"),
+        ("--label label --covariates code --join-covariates", "'code' has 30 categories.*model file"),
         ("--label label --batch-correction combat", "--batch"),
         ("--label label --positive tumour", "'tumour' is not a label.*'class0'"),
         ("--label label --target-sensitivity 90", "0.9 for 90%"),
@@ -44,7 +44,7 @@ pytestmark = pytest.mark.usefixtures("here")
     ],
 )
 def test_bad_options(options, message):
-    data = write_cohort(same="x", rare=["x", "x", *["y"] * 28], name=[f"P{i}" for i in range(30)])
+    data = write_cohort(same="x", rare=["x", "x", *["y"] * 28], code=[f"P{i}" for i in range(30)])
     assert re.search(message, refusal("train", *data, *options.split(), "-o", "run"))
     assert not Path("run").exists()
 
