@@ -1,3 +1,4 @@
+import os
 import threading
 
 import pandas as pd
@@ -5,7 +6,7 @@ import pytest
 from threadpoolctl import threadpool_info
 
 from markerfit.errors import InputError
-from markerfit.runtime.files import atomic_path, write_table
+from markerfit.runtime.files import atomic_path, refuse_overwrite, write_table
 from markerfit.runtime.limits import check_size
 from markerfit.runtime.threads import available_threads, single_threaded_blas, thread_budget, thread_map
 
@@ -52,6 +53,12 @@ def test_formulas_stay_text_and_numbers_stay_numbers(tmp_path):
     write_table(pd.DataFrame({"=a": ["=1+1", "@x", "-1", "+", "-cmd"], "b": -1.5}), tmp_path / "t.csv")
     lines = ["'=a,b", "'=1+1,-1.5", "'@x,-1.5", "-1,-1.5", "+,-1.5", "'-cmd,-1.5"]
     assert (tmp_path / "t.csv").read_text().splitlines() == lines
+
+
+def test_force_never_replaces_a_pipe_or_device(tmp_path):
+    os.mkfifo(tmp_path / "pipe")
+    with pytest.raises(InputError, match="not an ordinary file"):
+        refuse_overwrite(tmp_path / "pipe", force=True)
 
 
 def test_limits():

@@ -20,8 +20,9 @@ PARTIAL_PREFIX = ".partial-"
 
 def refuse_overwrite(path: Path, force: bool) -> None:
     """Stop before any work is done if the output file is already there."""
-    if path.is_dir():
-        raise InputError(f"{path} is a folder. Give the name of a file to write.")
+    if path.exists() and not path.is_file():
+        kind = "a folder" if path.is_dir() else "not an ordinary file"
+        raise InputError(f"{path} is {kind}. Give the name of a file to write.")
     if path.exists() and not force:
         raise InputError(f"{path} already exists. Choose another name, or add --force to replace it.")
 
