@@ -133,7 +133,7 @@ def plain_table(
     # A cell that does not end in a digit must be a missing value.
     missing = 2 * np.flatnonzero(np.roll(data, 1).take(ends) - np.uint8(ord("0")) > 9)
     missing = missing[wanted[missing]]
-    if not is_missing(cells.take(missing)).all():
+    if len(missing) and not is_missing(cells.take(missing)).all():
         return None
     wanted[missing] = False
     try:
