@@ -37,6 +37,14 @@ _PAMR = """
 data <- list(x = t(a), y = ya); fit <- pamr.train(data); cv <- pamr.cv(fit, data, nfold = 5)
 pamr.predict(fit, t(b), threshold = cv$threshold[max(which(cv$error == min(cv$error)))])
 """
+# Bagged, because a single hold-out of a dozen samples is no fair way to let it choose.
+_AUTOGLUON = {
+    "time_limit": 20,
+    "num_cpus": 1,
+    "num_bag_folds": 5,
+    "excluded_model_types": ["NN_TORCH", "FASTAI"],
+    "ag_args_ensemble": {"fold_fitting_strategy": "sequential_local"},
+}
 
 
 def log_values(x):
@@ -93,8 +101,10 @@ def autogluon(problem):
     for train, test in problem.rounds[0]:
         with warnings.catch_warnings(action="ignore"), tempfile.TemporaryDirectory() as folder:
             table = pd.DataFrame(SelectKBest(k=200).fit(x[train], y[train]).transform(x)).add_prefix("g")
-            predictor = TabularPredictor("label", path=folder, verbosity=0)
+            predictor = TabularPredictor(
+                "label", eval_metric="log_loss", sample_weight="balance_weight", path=folder, verbosity=0
+            )
             data = table.iloc[train].assign(label=y[train])
-            predictor.fit(data, time_limit=20, num_cpus=1, excluded_model_types=["NN_TORCH", "FASTAI"])
+            predictor.fit(data, **_AUTOGLUON)
             calls.append(predictor.predict(table.iloc[test]).to_numpy())
     return problem.mcc(calls)

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.utils.validation import column_or_1d
 
 from markerfit.errors import InputError, listing
 from markerfit.runtime.limits import MAX_CLASSES
@@ -16,8 +15,11 @@ _FEW_NUMBERS = 10
 
 def encode_labels(y: Any) -> tuple[np.ndarray, np.ndarray]:
     """The sorted classes, and each sample's position among them."""
-    # Through NumPy first, because scikit-learn turns pandas' nullable integers and booleans into floats.
-    y = column_or_1d(y.to_numpy() if isinstance(y, pd.Series) else y, warn=True)
+    y = np.asarray(y)
+    if y.ndim != 1:
+        from sklearn.utils.validation import column_or_1d  # Slow to import, and `select` never needs it.
+
+        y = column_or_1d(y, warn=True)
     if (unlabelled := np.flatnonzero(pd.isna(y))).size:
         raise InputError(f"y is missing (NaN) for sample number {listing(unlabelled + 1)}. Leave those out.")
     classes, codes = np.unique(_of_one_kind(y), return_inverse=True)
