@@ -2,12 +2,12 @@
 
 import numpy as np
 import pandas as pd
-from harness import best_time, main, simulated_cohort
 from sklearn.feature_selection import SequentialFeatureSelector
 from sklearn.model_selection import PredefinedSplit
 from sklearn.preprocessing import scale
 from sklearn.svm import SVC
 
+from benchmarks.harness import best_time, main, simulated_cohort
 from markerfit import ForwardSVMClassifier
 from markerfit.validation.splits import stratified_folds
 

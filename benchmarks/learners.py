@@ -4,7 +4,6 @@ import warnings
 
 import numpy as np
 import pandas as pd
-from harness import best_time, main, simulated_cohort
 from sklearn.ensemble import AdaBoostClassifier, ExtraTreesClassifier, RandomForestClassifier
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPClassifier
@@ -12,6 +11,7 @@ from sklearn.preprocessing import scale
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
+from benchmarks.harness import best_time, main, simulated_cohort
 from markerfit.learners.network import NETWORK_GRID, Network
 from markerfit.learners.svm import Svm
 from markerfit.learners.task import Task

@@ -1,11 +1,18 @@
-"""Accuracy of the cuckoo nests and the forward-selection SVM on two real cohorts."""
+"""Accuracy of the published methods, and of the default, on a cohort from the field of each paper."""
+
+from functools import partial
 
 import pandas as pd
-from harness import REAL_DATA, main
 
 import markerfit as mf
+from benchmarks.harness import REAL_DATA, main
 
-METHODS = {"cuckoo": mf.CuckooNestClassifier, "forward-svm": mf.ForwardSVMClassifier}
+METHODS = {
+    "ito": mf.ITOClassifier,
+    "cuckoo": mf.CuckooNestClassifier,
+    "forward-svm": mf.ForwardSVMClassifier,
+    "ito-paper": partial(mf.ITOClassifier, "paper"),
+}
 METRICS = ("mcc", "accuracy", "sensitivity", "specificity", "ppv", "auc", "ambiguous_rate")
 
 
@@ -27,17 +34,18 @@ def original_split(method):
     return row(method, mf.validate(model, X[~train], y[~train]), len(model.signature_))
 
 
-def nested(method, repeats):
+def nested(method):
     X, samples = cohort("cad_gse42148")
-    result = mf.evaluate(METHODS[method](positive="CAD"), X, samples["label"], repeats=repeats)
+    result = mf.evaluate(METHODS[method](positive="CAD"), X, samples["label"], repeats=1)
     return row(method, result, result.folds["n_genes"].median())
 
 
 def run(quick):
     if not (REAL_DATA / "cohorts").exists():
         return
-    yield "maqc2_breast_er, original split", pd.DataFrame([original_split(method) for method in METHODS])
-    yield "cad_gse42148, nested", pd.DataFrame([nested(method, 1 if quick else 3) for method in METHODS])
+    methods = list(METHODS)[: 3 if quick else None]
+    yield "maqc2_breast_er, original split", pd.DataFrame([original_split(method) for method in methods])
+    yield "cad_gse42148, nested", pd.DataFrame([nested(method) for method in methods])
 
 
 if __name__ == "__main__":
