@@ -1,5 +1,6 @@
 """What the ITO paper's proposed next steps, and its other ways to merge the phases, do on real cohorts."""
 
+import zlib
 from dataclasses import replace
 from itertools import islice
 from unittest import mock
@@ -7,6 +8,9 @@ from unittest import mock
 import markerfit as mf
 from benchmarks import cohorts
 from benchmarks.harness import main
+from markerfit.learners.svm import Svm
+from markerfit.learners.trees import FOREST_GRID, RandomForest
+from markerfit.methods.ito.engine import Search
 from markerfit.methods.ito.plan import FOLDS
 from markerfit.methods.ito.presets import PRESETS
 
@@ -22,18 +26,33 @@ PAPER = {
 
 
 def affordable(plan):
-    """A sixth of the paper's 10-fold vectors, and no perceptron, to bring hundreds of fits within reach."""
+    """A sixth of the paper's 10-fold vectors, forests of 100 trees and no perceptron."""
     quick, tuned = (replace(phase, schemes=[FOLDS], share=1 / 6) for phase in (plan.quick, plan.tuned))
-    return replace(plan, quick=quick, tuned=replace(tuned, learners=tuned.learners[:2]))
+    forest = RandomForest([setting for setting in FOREST_GRID if setting["n_trees"] == 100])
+    return replace(plan, quick=quick, tuned=replace(tuned, learners=[Svm(), forest]))
+
+
+def recombining(searches):
+    """A classifier that scores a training set's members once, however they are then combined."""
+
+    class Recombining(mf.ITOClassifier):
+        def _search(self, training, offer):
+            key = zlib.crc32(training.x), self.screen
+            if key not in searches:
+                searches[key] = Search(training, self._plan())
+                searches[key].run(offer)
+            searches[key].plan = self._plan()
+            return searches[key].result()
+
+    return Recombining
 
 
 def table(preset, variants, rounds, quick):
     rows = []
     for problem in islice(cohorts.two_class(), 1 if quick else None):
         problem = replace(problem, rounds=problem.rounds[:rounds])
-        scores = {
-            name: problem.score(mf.ITOClassifier(preset, **options)) for name, options in variants.items()
-        }
+        classifier = recombining({})
+        scores = {name: problem.score(classifier(preset, **options)) for name, options in variants.items()}
         rows.append({"cohort": problem.name, **scores})
     return cohorts.with_mean(rows).tail(1)
 

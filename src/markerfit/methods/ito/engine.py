@@ -59,7 +59,7 @@ class Search:
             self._explore(self.plan.quick, rng)
             if self.candidates and self.plan.tuned.learners:
                 self.stage = "quick"
-                offer(self._found)
+                offer(self.result)
             self._explore(self.plan.tuned, rng)
             self.stage = "final"
         except _OutOfTimeError:
@@ -67,11 +67,11 @@ class Search:
         except KeyboardInterrupt:
             if self.candidates:
                 self.notes.append(Note("The search was interrupted.", "caution"))
-                offer(self._found)
+                offer(self.result)
             raise
         if not self.candidates:
             raise InputError("The search has no member to try. Give it at least one learner and selector.")
-        return self._found()
+        return self.result()
 
     def _explore(self, phase: Phase, rng: np.random.Generator) -> None:
         vectors = phase.vectors(self.training.x.shape[1], rng)
@@ -92,7 +92,8 @@ class Search:
         worse = tried[-(-len(tried) // 2) :]
         return [vector for vector in vectors if vector.genes not in worse]
 
-    def _found(self) -> Found:
+    def result(self) -> Found:
+        """Combine and fit the members scored so far, by the rules of ``plan``."""
         plan, notes = self.plan, list(self.notes)
         quick, tuned = (
             survivors([each for each in self.candidates if each.phase == phase.name], phase.threshold, plan)
