@@ -12,6 +12,8 @@ from markerfit.runtime.threads import spans, thread_imap, thread_map
 # Fixed, so that the reference is summed in the same order on any number of threads.
 _ROW_SHARES = 8
 _WORTH_THREADS = 400_000
+# A thread's scratch space is as large as a dozen rows, which counts when the rows are few and very long.
+_WIDE, _ROWS_A_WIDE_SHARE = 200_000, 75
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,7 +72,10 @@ class FrozenQuantiles:
 def _shares(values: np.ndarray) -> list[np.ndarray]:
     if values.size < _WORTH_THREADS:
         return [values]
-    return [values[rows] for rows in spans(len(values), -(-len(values) // _ROW_SHARES))]
+    rows = -(-len(values) // _ROW_SHARES)
+    if values.shape[1] > _WIDE:
+        rows = max(rows, _ROWS_A_WIDE_SHARE)
+    return [values[share] for share in spans(len(values), rows)]
 
 
 def _stretch(known: np.ndarray, length: int) -> np.ndarray:
