@@ -38,9 +38,10 @@ def test_ridge_is_scikit_learns_with_class_means_at_three(p, reweighted):
 def test_elastic_net_is_scikit_learns(l1_share):
     task = make_task(60)
     largest = np.abs(task.x.T @ (task.weights * (task.y - 0.5))).max() / l1_share
-    oracle = LogisticRegression(
-        C=1 / (0.2 * largest), l1_ratio=l1_share, solver="saga", tol=1e-9, max_iter=10**5
-    )
+    # scikit-learn 1.10 replaced C by its inverse.
+    penalty = 0.2 * largest
+    strength = {"alpha": penalty} if "alpha" in LogisticRegression().get_params() else {"C": 1 / penalty}
+    oracle = LogisticRegression(**strength, l1_ratio=l1_share, solver="saga", tol=1e-9, max_iter=10**5)
     oracle.fit(task.x, task.y, sample_weight=task.weights)
     fitted = ElasticNet(l1_share=l1_share, tolerance=1e-14).fit(task, {"penalty": 0.2})
     np.testing.assert_allclose(fitted.coefficients[:, 1], oracle.coef_[0], atol=1e-4)

@@ -153,7 +153,7 @@ def test_the_router_rescues_a_subtype_that_the_members_get_wrong(tmp_path):
 def test_scikit_learn_members(tmp_path):
     model = mf.ITOClassifier(
         quick_learners=[KNeighborsClassifier()],
-        tuned_learners=[(LogisticRegression(), {"C": [0.1, 1]})],
+        tuned_learners=[(LogisticRegression(), {"fit_intercept": [True, False]})],
         selectors=[SelectKBest(k=15)],
     ).fit(X, Y)
     assert set(zip(model.members_["selector"], model.members_["size"], strict=True)) == {("SelectKBest", 15)}
