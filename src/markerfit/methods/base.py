@@ -26,6 +26,7 @@ from markerfit.preprocess.normalisers import fit_normaliser
 from markerfit.preprocess.scale import detect_scale
 from markerfit.runtime.events import Note
 from markerfit.runtime.threads import single_threaded_blas, thread_budget
+from markerfit.selection.ordering import top
 
 Lock = Callable[[Prepared, Found], Model]
 OnModel = Callable[[Model], None] | None
@@ -160,7 +161,7 @@ class MarkerClassifier(ClassifierMixin, BaseEstimator, metaclass=ABCMeta):
             return lock(panels.described(prepared), found)
         unlimited = self._search(panels.whole.training, lambda _build: None)
         effects = unlimited.predictor.effects(len(unlimited.columns))
-        best = unlimited.columns[np.argsort(-effects, kind="stable")[: panels.size]]
+        best = unlimited.columns[top(effects, panels.size)]
         prepared = panels.prepared(best) if len(best) else panels.fitted[panels.size][0]
 
         def lock_modestly(prepared: Prepared, found: Found) -> Model:

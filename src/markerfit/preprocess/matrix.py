@@ -9,6 +9,8 @@ from markerfit.runtime.threads import spans
 
 # Temporaries of this many values stay in the processor's cache.
 BLOCK_VALUES = 65_536
+# Past this many genes, scratch space of a few rows a thread is a real share of the memory.
+WIDE = 200_000
 
 
 def values_and_names(table: Any) -> tuple[np.ndarray, list[str] | None]:

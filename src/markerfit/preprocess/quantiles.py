@@ -5,7 +5,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from markerfit.preprocess.matrix import column_means, row_blocks
+from markerfit.preprocess.matrix import WIDE, column_means, row_blocks
 from markerfit.preprocess.scale import Scale, to_log
 from markerfit.runtime.threads import spans, thread_imap, thread_map
 
@@ -13,7 +13,7 @@ from markerfit.runtime.threads import spans, thread_imap, thread_map
 _ROW_SHARES = 8
 _WORTH_THREADS = 400_000
 # A thread's scratch space is as large as a dozen rows, which counts when the rows are few and very long.
-_WIDE, _ROWS_A_WIDE_SHARE = 200_000, 75
+_ROWS_A_WIDE_SHARE = 75
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,7 +73,7 @@ def _shares(values: np.ndarray) -> list[np.ndarray]:
     if values.size < _WORTH_THREADS:
         return [values]
     rows = -(-len(values) // _ROW_SHARES)
-    if values.shape[1] > _WIDE:
+    if values.shape[1] > WIDE:
         rows = max(rows, _ROWS_A_WIDE_SHARE)
     return [values[share] for share in spans(len(values), rows)]
 

@@ -6,6 +6,7 @@ from scipy.linalg import eigh
 
 from markerfit.model.locked import Model
 from markerfit.preprocess.matrix import column_means, gather
+from markerfit.selection.ordering import top
 from markerfit.validation.genes import normalised
 
 _VALUES = 3_000_000
@@ -35,7 +36,7 @@ def principal_components(values: np.ndarray, rows: np.ndarray) -> tuple[np.ndarr
     """Two scores a row, their shares of the variance, and how many of the most variable genes gave them."""
     x = normalised(gather(values, rows, spread(values.shape[1], _VALUES // len(rows))), np.arange(len(rows)))
     x -= column_means(x)
-    x = x[:, np.argsort(-np.einsum("ij,ij->j", x, x), kind="stable")[:_PCA_GENES]].astype(np.float64)
+    x = x[:, top(np.einsum("ij,ij->j", x, x), _PCA_GENES)].astype(np.float64)
     by_sample = x.shape[0] <= x.shape[1]
     gram = x @ x.T if by_sample else x.T @ x
     variances, vectors = eigh(gram, subset_by_index=[len(gram) - 2, len(gram) - 1])

@@ -11,6 +11,7 @@ from markerfit.methods.cuckoo.hierarchies import candidates
 from markerfit.methods.search import Training, balanced_weights
 from markerfit.model.nests import Hierarchy, Nests, contenders, discretise
 from markerfit.runtime.threads import thread_map
+from markerfit.selection.ordering import top
 from markerfit.selection.univariate import score_features
 
 FEWEST_GENES = 10
@@ -34,7 +35,7 @@ class Filter(NamedTuple):
         passed = int(passing.sum())
         merit = scores.statistic if passed < 2 else np.where(passing, scores.statistic, -1)
         count = min(self.max_kept, FEWEST_GENES if passed < 2 else passed)
-        return np.argsort(-merit, kind="stable")[:count], passed
+        return top(merit, count), passed
 
 
 class Choice(NamedTuple):

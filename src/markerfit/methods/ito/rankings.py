@@ -12,6 +12,7 @@ from markerfit.errors import InputError
 from markerfit.learners.seeds import seeded
 from markerfit.methods.ito.plan import FOLDS, LEAVE_ONE_OUT, GeneChoice, Plan
 from markerfit.methods.search import Training
+from markerfit.preprocess.matrix import WIDE
 from markerfit.runtime.events import stop_if_asked
 from markerfit.runtime.threads import spans, thread_map
 from markerfit.selection.criteria import CRITERIA
@@ -23,8 +24,6 @@ from markerfit.validation.splits import leave_one_out
 
 WHOLE = "whole"  # the scheme of the final fit: one split that holds nothing out
 _FOLDS_IN_A_BATCH = 16
-# Past this many genes a fold's statistics take real memory, so folds take turns and share the threads.
-_WIDE = 200_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,7 +72,8 @@ class Rankings:
     def _rank(self, folds: list[np.ndarray]) -> list[dict[Any, np.ndarray]]:
         pooled = self.plan.pool is not None and self.plan.pool < self.training.x.shape[1]
         rank = partial(self._rank_one_fold, pooled=pooled)
-        rankings = list(map(rank, folds)) if self.training.x.shape[1] > _WIDE else thread_map(rank, folds)
+        # On a wide table a fold's statistics take real memory, so folds take turns and share the threads.
+        rankings = list(map(rank, folds)) if self.training.x.shape[1] > WIDE else thread_map(rank, folds)
         if not pooled:
             for batch in spans(len(folds), len(folds) if self.plan.device == "cuda" else _FOLDS_IN_A_BATCH):
                 for ranked, more in zip(

@@ -1,6 +1,7 @@
 """Choosing a panel's genes and size on inner folds."""
 
 from dataclasses import replace
+from functools import cached_property
 from numbers import Integral
 
 import numpy as np
@@ -45,14 +46,18 @@ class Panels:
         self.centred = isinstance(whole.normaliser, FrozenQuantiles)
         width = len(whole.columns)
         asked = None if max_genes == "auto" else min(int(max_genes), width)
-        sizes = sorted({min(size, width) for size in (*SIZES, asked or SIZES[0])})
-        folds = whole.training.folds(_INNER_FOLDS)
-        self._held_out = [folds == fold for fold in range(folds.max() + 1)]
-        self._picks = [self._pick(np.flatnonzero(~rows), sizes[-1]) for rows in self._held_out]
-        picks = self._pick(np.arange(len(folds)), sizes[-1])
-        self.fitted = {size: self._fit(picks[:size]) for size in sizes}
+        self._sizes = sorted({min(size, width) for size in (*SIZES, asked or SIZES[0])})
         self.size = asked or self._smallest_within_one_error()
-        self._notes = [] if asked else [self._describe_choice(sizes)]
+        self._notes = [] if asked else [self._describe_choice(self._sizes)]
+
+    @cached_property
+    def fitted(self) -> dict[int, tuple[Prepared, Found]]:
+        """The linear panel of each size. Another method's panel of a given size never asks for them."""
+        folds, longest = self.whole.training.folds(_INNER_FOLDS), self._sizes[-1]
+        held_out = [folds == fold for fold in range(folds.max() + 1)]
+        inner = [(rows, self._pick(np.flatnonzero(~rows), longest)) for rows in held_out]
+        picks = self._pick(np.arange(len(folds)), longest)
+        return {size: self._fit(picks[:size], inner) for size in self._sizes}
 
     def prepared(self, columns: np.ndarray) -> Prepared:
         """The training samples as a model would see them from these columns of the whole table alone."""
@@ -74,10 +79,11 @@ class Panels:
         x = training.x[np.ix_(rows, pool)].astype(np.float64)
         return pool[pick_genes(x, training.y[rows], size, self.centred)]
 
-    def _fit(self, columns: np.ndarray) -> tuple[Prepared, Found]:
+    def _fit(self, columns: np.ndarray, inner: list[tuple[np.ndarray, np.ndarray]]) -> tuple[Prepared, Found]:
+        """``inner`` has each inner fold's held-out mask, and the genes picked without those rows."""
         y, n_classes = self.inputs.y, self.whole.training.n_classes
         out_of_fold = np.empty((len(y), n_classes))
-        for held_out, picks in zip(self._held_out, self._picks, strict=True):
+        for held_out, picks in inner:
             x = self.prepared(picks[: len(columns)]).training.x.astype(np.float64)
             out_of_fold[held_out] = fit_discriminant(x[~held_out], y[~held_out], n_classes).predict_proba(
                 x[held_out]
